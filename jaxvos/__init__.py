@@ -1,0 +1,1 @@
+"""Semantic video object segmentation in JAX."""

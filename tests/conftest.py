@@ -1,0 +1,17 @@
+import os
+from pathlib import Path
+
+import hypothesis
+import pytest
+
+hypothesis.settings.register_profile(
+    "seeded", derandomize=True, deadline=None, max_examples=25, database=None
+)
+hypothesis.settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def data_dir():
+    if not os.environ.get("JAXVOS_DATA"):
+        pytest.skip("JAXVOS_DATA does not name the development data")
+    return Path(os.environ["JAXVOS_DATA"])
