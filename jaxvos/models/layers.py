@@ -1,0 +1,170 @@
+"""Layers that the networks share, in the forms that XLA runs fastest.
+
+A product rounds its operands to the layer's dtype and accumulates in float32. On CPUs that is the
+only bfloat16 form with a fast kernel, and only for dots, so 1×1 convolutions are `Dense` layers.
+"""
+
+from itertools import pairwise
+
+import jax
+import jax.numpy as jnp
+from flax import nnx
+from jax import Array, lax
+from jax.typing import DTypeLike
+
+
+def einsum(spec: str, a: Array, b: Array, dtype: DTypeLike) -> Array:
+    """A two-operand product with operands in `dtype` and a float32 result."""
+    return jnp.einsum(
+        spec,
+        a.astype(dtype),
+        b.astype(dtype),
+        precision=_precision(dtype),
+        preferred_element_type=jnp.float32,
+    )
+
+
+def _precision(dtype: DTypeLike) -> lax.Precision:
+    # Accelerators round float32 operands unless they are told not to.
+    return lax.Precision.HIGHEST if jnp.dtype(dtype) == jnp.float32 else lax.Precision.DEFAULT
+
+
+def standardize(images: Array) -> Array:
+    """Scales RGB in [0, 1] by ImageNet's mean and standard deviation."""
+    return (images - jnp.array([0.485, 0.456, 0.406])) / jnp.array([0.229, 0.224, 0.225])
+
+
+def attend(
+    query: Array, key: Array, value: Array, dtype: DTypeLike, mask: Array | None = None
+) -> Array:
+    """Scaled dot-product attention.
+
+    Args:
+        query: (..., queries, depth).
+        key: (..., keys, depth).
+        value: (..., keys, value_depth).
+        dtype: Of the products' operands.
+        mask: Broadcasts to (..., queries, keys); False hides a key.
+
+    Returns:
+        (..., queries, value_depth).
+    """
+    logits = einsum("...qd,...kd->...qk", query * query.shape[-1] ** -0.5, key, dtype)
+    if mask is not None:
+        logits = jnp.where(mask, logits, jnp.finfo(jnp.float32).min)
+    weights = jnp.exp(logits - lax.stop_gradient(logits.max(-1, keepdims=True)))
+    # Dividing the output, not the weights, saves a pass over the large matrix.
+    return einsum("...qk,...kd->...qd", weights, value, dtype) / weights.sum(-1, keepdims=True)
+
+
+def split_heads(x: Array, heads: int) -> Array:
+    """(..., tokens, heads × depth) to (..., heads, tokens, depth)."""
+    return x.reshape(*x.shape[:-1], heads, -1).swapaxes(-2, -3)
+
+
+def merge_heads(x: Array) -> Array:
+    """The inverse of `split_heads`."""
+    x = x.swapaxes(-2, -3)
+    return x.reshape(*x.shape[:-2], -1)
+
+
+class Dense(nnx.Module):
+    """An affine map of the last axis."""
+
+    def __init__(self, inputs: int, outputs: int, *, dtype: DTypeLike, rngs: nnx.Rngs):
+        init = jax.nn.initializers.lecun_normal()
+        self.kernel = nnx.Param(init(rngs.params(), (inputs, outputs)).astype(dtype))
+        self.bias = nnx.Param(jnp.zeros(outputs))
+
+    def __call__(self, x: Array) -> Array:
+        """(..., inputs) to (..., outputs)."""
+        kernel = self.kernel[...]
+        y = einsum("mk,kn->mn", x.reshape(-1, x.shape[-1]), kernel, kernel.dtype) + self.bias[...]
+        return y.reshape(*x.shape[:-1], -1)
+
+
+class Conv(nnx.Module):
+    """A square convolution, zero-padded on every side as PyTorch does it."""
+
+    def __init__(
+        self,
+        inputs: int,
+        outputs: int,
+        size: int,
+        *,
+        stride: int = 1,
+        groups: int = 1,
+        dtype: DTypeLike,
+        rngs: nnx.Rngs,
+    ):
+        init = jax.nn.initializers.lecun_normal()
+        shape = (size, size, inputs // groups, outputs)
+        self.kernel = nnx.Param(init(rngs.params(), shape).astype(dtype))
+        self.bias = nnx.Param(jnp.zeros(outputs))
+        self.stride = stride
+        self.groups = groups
+
+    def __call__(self, x: Array) -> Array:
+        """(batch, height, width, inputs) to (batch, height / stride, width / stride, outputs)."""
+        kernel = self.kernel[...]
+        pad = kernel.shape[0] // 2
+        y = lax.conv_general_dilated(
+            x.astype(kernel.dtype),
+            kernel,
+            (self.stride, self.stride),
+            ((pad, pad), (pad, pad)),
+            dimension_numbers=("NHWC", "HWIO", "NHWC"),
+            feature_group_count=self.groups,
+            precision=_precision(kernel.dtype),
+            preferred_element_type=jnp.float32,
+        )
+        return y + self.bias[...]
+
+
+class Attention(nnx.Module):
+    """Multi-head attention with its four projections."""
+
+    def __init__(
+        self, width: int, heads: int, *, inner: int | None = None, dtype: DTypeLike, rngs: nnx.Rngs
+    ):
+        inner = inner or width
+        self.q_proj = Dense(width, inner, dtype=dtype, rngs=rngs)
+        self.k_proj = Dense(width, inner, dtype=dtype, rngs=rngs)
+        self.v_proj = Dense(width, inner, dtype=dtype, rngs=rngs)
+        self.o_proj = Dense(inner, width, dtype=dtype, rngs=rngs)
+        self.heads = heads
+
+    def __call__(self, query: Array, key: Array, value: Array) -> Array:
+        """Each argument, and the result, is (..., tokens, width)."""
+        attended = attend(
+            split_heads(self.q_proj(query), self.heads),
+            split_heads(self.k_proj(key), self.heads),
+            split_heads(self.v_proj(value), self.heads),
+            self.q_proj.kernel.dtype,
+        )
+        return self.o_proj(merge_heads(attended))
+
+
+class Mlp(nnx.Module):
+    """Dense layers of the given widths, with a ReLU between each two."""
+
+    def __init__(self, *widths: int, dtype: DTypeLike, rngs: nnx.Rngs):
+        self.layers = nnx.List([Dense(a, b, dtype=dtype, rngs=rngs) for a, b in pairwise(widths)])
+
+    def __call__(self, x: Array) -> Array:
+        """(..., widths[0]) to (..., widths[-1])."""
+        *hidden, last = self.layers
+        for layer in hidden:
+            x = jax.nn.relu(layer(x))
+        return last(x)
+
+
+def sine_positions(height: int, width: int, channels: int) -> Array:
+    """DETR's fixed position encoding, (height, width, channels): rows first, then columns."""
+    periods = 10000.0 ** (jnp.arange(channels // 4) / (channels // 4))
+
+    def encode(length: int) -> Array:
+        angles = (jnp.arange(1, length + 1) / (length + 1e-6) * 2 * jnp.pi)[:, None] / periods
+        return jnp.stack([jnp.sin(angles), jnp.cos(angles)], -1).reshape(length, -1)
+
+    return jnp.concatenate(jnp.broadcast_arrays(encode(height)[:, None], encode(width)[None]), -1)
