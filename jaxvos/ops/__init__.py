@@ -1,0 +1,73 @@
+"""Pure array kernels that work under `jax.jit` and `jax.vmap`.
+
+Conventions:
+
+- Images are ``[H, W, C]``. Masks are ``[..., H, W]``, boolean or soft in [0, 1]. Label costs and
+  marginals put the labels first: ``[L, H, W]`` or ``[L, T, H, W]``.
+- Flow is ``[H, W, 2]`` and holds (dx, dy) in pixels, with x to the right and y down.
+- Boxes are (x₀, y₀, x₁, y₁) on pixel edges: the top left pixel is (0, 0, 1, 1). Pad with zeros.
+- A ``valid`` mask marks real entries; the padding may hold anything, NaN included. A mean over
+  nothing is 0, with finite gradients.
+- Arguments marked static fix shapes or the program: bind them before `jax.jit` or `jax.vmap`.
+- Arithmetic is in at least float32, and matrix products use the highest precision on every device.
+- A wrong shape raises `ValueError` at trace time.
+
+References:
+    Tsai, Zhong and Yang, "Semantic Co-segmentation in Videos", ECCV 2016.
+
+    Wang, "Submodular Video Object Proposal Selection for Semantic Object Segmentation", ICIP 2017.
+"""
+
+from jaxvos.ops.boxes import (
+    box_area,
+    box_containment,
+    box_intersection,
+    box_iou,
+    boxes_to_masks,
+    mask_iou,
+    masks_to_boxes,
+)
+from jaxvos.ops.pooling import l2_normalise, pool_features, pool_masks, tracklet_features
+from jaxvos.ops.scoring import (
+    boundary_motion,
+    flow_gradient_norm,
+    mask_motion_score,
+    min_max_scale,
+    motion_score,
+    objectness,
+    proposal_scores,
+    rescore,
+    shape_consistency,
+)
+from jaxvos.ops.selection import Selection, Stop, greedy_select, selection_objective
+from jaxvos.ops.similarity import Neighbours, nearest_neighbours, similarity_matrix
+
+__all__ = [
+    "Neighbours",
+    "Selection",
+    "Stop",
+    "boundary_motion",
+    "box_area",
+    "box_containment",
+    "box_intersection",
+    "box_iou",
+    "boxes_to_masks",
+    "flow_gradient_norm",
+    "greedy_select",
+    "l2_normalise",
+    "mask_iou",
+    "mask_motion_score",
+    "masks_to_boxes",
+    "min_max_scale",
+    "motion_score",
+    "nearest_neighbours",
+    "objectness",
+    "pool_features",
+    "pool_masks",
+    "proposal_scores",
+    "rescore",
+    "selection_objective",
+    "shape_consistency",
+    "similarity_matrix",
+    "tracklet_features",
+]

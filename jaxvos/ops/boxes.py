@@ -1,0 +1,171 @@
+"""Overlap of boxes and of masks, and conversion between the two.
+
+`box_area`, `box_intersection`, `box_iou` and `box_containment` give NumPy out for NumPy in,
+without compiling, so host code can call them with ever-changing shapes.
+"""
+
+from typing import Any, TypeVar
+
+import jax
+import jax.numpy as jnp
+from jax.typing import ArrayLike
+
+from jaxvos.ops._numerics import as_float, divide
+from jaxvos.ops._shapes import check_shapes
+
+Array = TypeVar("Array", bound=Any)
+
+
+def box_area(boxes: Array) -> Array:
+    """Computes max(x₁ − x₀, 0) · max(y₁ − y₀, 0).
+
+    Args:
+        boxes: ``[..., 4]``, a NumPy or JAX array.
+
+    Returns:
+        ``[...]``, 0 for an empty or inverted box.
+
+    Examples:
+        >>> print(box_area(jnp.array([[0.0, 0, 2, 3], [5, 5, 4, 4]])))
+        [6. 0.]
+    """
+    check_shapes(boxes=(boxes, "... 4"))
+    return _area(boxes[..., :2], boxes[..., 2:])
+
+
+def box_intersection(a: Array, b: Array) -> Array:
+    """Computes the area |aᵢ ∩ bⱼ| of every pair.
+
+    Args:
+        a: ``[N, 4]``, a NumPy or JAX array.
+        b: ``[M, 4]``.
+
+    Returns:
+        ``[N, M]``.
+
+    Examples:
+        >>> print(box_intersection(jnp.array([[0.0, 0, 2, 2]]), jnp.array([[1.0, 0, 4, 2]])))
+        [[2.]]
+    """
+    check_shapes(a=(a, "N 4"), b=(b, "M 4"))
+    xp = (b if isinstance(b, jax.Array) else a).__array_namespace__()
+    return _area(xp.maximum(a[:, None, :2], b[:, :2]), xp.minimum(a[:, None, 2:], b[:, 2:]))
+
+
+def box_iou(a: Array, b: Array) -> Array:
+    """Computes |aᵢ ∩ bⱼ| / |aᵢ ∪ bⱼ| for every pair, as in Wang (2017), §2.2.
+
+    Args:
+        a: ``[N, 4]``, a NumPy or JAX array.
+        b: ``[M, 4]``.
+
+    Returns:
+        ``[N, M]``, 0 where either box is empty.
+
+    Examples:
+        >>> print(box_iou(jnp.array([[0.0, 0, 2, 2]]), jnp.array([[1.0, 0, 4, 2]])))
+        [[0.25]]
+    """
+    shared = box_intersection(a, b)
+    return _share(shared, box_area(a)[:, None] + box_area(b) - shared)
+
+
+def box_containment(a: Array, b: Array) -> Array:
+    """Computes |aᵢ ∩ bⱼ| / |aᵢ|, the share of each `a` that lies inside each `b`.
+
+    Args:
+        a: ``[N, 4]``, a NumPy or JAX array.
+        b: ``[M, 4]``.
+
+    Returns:
+        ``[N, M]``, 0 where either box is empty.
+
+    Examples:
+        >>> print(box_containment(jnp.array([[0.0, 0, 2, 2]]), jnp.array([[1.0, 0, 4, 2]])))
+        [[0.5]]
+    """
+    return _share(box_intersection(a, b), box_area(a)[:, None])
+
+
+def boxes_to_masks(boxes: ArrayLike, *, shape: tuple[int, int]) -> jax.Array:
+    """Gives the share of each cell of a grid that each box covers.
+
+    Cell (y, x) is the square [x, x + 1] × [y, y + 1].
+
+    Args:
+        boxes: ``[..., 4]``, in units of cells.
+        shape: The grid's (H, W). Static.
+
+    Returns:
+        Soft masks ``[..., H, W]``. Each sums to the area of its box within the grid.
+
+    Examples:
+        >>> print(boxes_to_masks(jnp.array([0.5, 0, 2, 1]), shape=(1, 3)))
+        [[0.5 1.  0. ]]
+    """
+    check_shapes(boxes=(boxes, "... 4"))
+    x0, y0, x1, y1 = jnp.unstack(as_float(boxes)[..., None], axis=-2)
+
+    def cover(low: jax.Array, high: jax.Array, size: int) -> jax.Array:
+        cells = jnp.arange(size)
+        return jnp.maximum(jnp.minimum(high, cells + 1) - jnp.maximum(low, cells), 0)
+
+    height, width = shape
+    return cover(y0, y1, height)[..., :, None] * cover(x0, x1, width)[..., None, :]
+
+
+def masks_to_boxes(masks: ArrayLike) -> jax.Array:
+    """Finds the smallest box that holds all of each mask's non-zero pixels.
+
+    Args:
+        masks: ``[..., H, W]``.
+
+    Returns:
+        ``[..., 4]`` floats, all 0 for an empty mask.
+
+    Examples:
+        >>> print(masks_to_boxes(jnp.array([[0, 1, 1], [0, 0, 0]])))
+        [1. 0. 3. 1.]
+    """
+    check_shapes(masks=(masks, "... H W"))
+    masks = jnp.asarray(masks, bool)
+
+    def extent(occupied: jax.Array) -> tuple[jax.Array, jax.Array]:
+        cells = jnp.arange(occupied.shape[-1])
+        return occupied.argmax(-1), jnp.where(occupied, cells + 1, 0).max(-1)
+
+    (x0, x1), (y0, y1) = extent(masks.any(-2)), extent(masks.any(-1))
+    return as_float(jnp.stack([x0, y0, x1, y1], -1))
+
+
+def mask_iou(a: ArrayLike, b: ArrayLike) -> jax.Array:
+    """Computes Σ min(a, b) / Σ max(a, b), which is the IoU for binary masks.
+
+    Leading axes broadcast: ``mask_iou(a[:, None], b)`` compares every pair, and
+    ``mask_iou(m[:-1], m[1:])`` compares adjacent frames, as in Tsai et al. (2016), §3.3.
+
+    Args:
+        a: ``[..., H, W]``, boolean or soft.
+        b: ``[..., H, W]``.
+
+    Returns:
+        ``[...]``, 0 where either mask is empty.
+
+    Examples:
+        >>> print(mask_iou(jnp.array([[1, 1, 0, 0]]), jnp.array([[0, 1, 1, 1]])))
+        0.25
+    """
+    check_shapes(a=(a, "... H W"), b=(b, "... H W"))
+    a, b = as_float(a), as_float(b)
+    return divide(jnp.minimum(a, b).sum((-2, -1)), jnp.maximum(a, b).sum((-2, -1)))
+
+
+def _area(low: Array, high: Array) -> Array:
+    # Clamping before subtracting keeps unsigned coordinates from wrapping round.
+    sides = low.__array_namespace__().maximum(high, low) - low
+    return sides[..., 0] * sides[..., 1]
+
+
+def _share(part: Array, whole: Array) -> Array:
+    """Divides an area by one that contains it, so that 0 / 0 is the only case to guard."""
+    return part / part.__array_namespace__().where(whole > 0, whole, 1)

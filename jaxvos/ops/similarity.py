@@ -1,0 +1,123 @@
+"""Inner-product similarity between tracklets."""
+
+import functools
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax.typing import ArrayLike
+
+from jaxvos.ops._numerics import EXACT, as_mask, zero_invalid
+from jaxvos.ops._shapes import check_shapes
+
+
+class Neighbours(NamedTuple):
+    """Each query's nearest keys, best first.
+
+    Attributes:
+        similarity: ``[N, k]`` inner products, 0 where there is no neighbour.
+        index: ``[N, k]`` rows of the keys, −1 where there is no neighbour.
+        valid: ``[N, k]``, false where there is no neighbour.
+    """
+
+    similarity: jax.Array
+    index: jax.Array  # type: ignore[assignment]
+    valid: jax.Array
+
+
+def similarity_matrix(
+    queries: ArrayLike,
+    keys: ArrayLike,
+    *,
+    query_valid: ArrayLike | None = None,
+    key_valid: ArrayLike | None = None,
+) -> jax.Array:
+    """Computes wᵢⱼ = ⟨Fᵢ, Fⱼ⟩: Wang (2017), Eq. 3, and Tsai et al. (2016), §3.3.
+
+    Args:
+        queries: ``[N, C]``.
+        keys: ``[M, C]``. Pass the queries again for a square matrix.
+        query_valid: ``[N]``.
+        key_valid: ``[M]``.
+
+    Returns:
+        ``[N, M]``, 0 in invalid rows and columns.
+
+    Examples:
+        >>> print(similarity_matrix(jnp.array([[1.0, 2.0]]), jnp.eye(2)))
+        [[1. 2.]]
+    """
+    check_shapes(
+        queries=(queries, "N C"),
+        keys=(keys, "M C"),
+        query_valid=(query_valid, "N"),
+        key_valid=(key_valid, "M"),
+    )
+    return jnp.inner(
+        zero_invalid(queries, query_valid), zero_invalid(keys, key_valid), precision=EXACT
+    )
+
+
+@functools.partial(jax.jit, static_argnames=("k", "chunk_size"))
+def nearest_neighbours(
+    queries: ArrayLike,
+    keys: ArrayLike,
+    k: int,
+    *,
+    query_groups: ArrayLike,
+    key_groups: ArrayLike,
+    query_valid: ArrayLike | None = None,
+    key_valid: ArrayLike | None = None,
+    chunk_size: int = 256,
+) -> Neighbours:
+    """Finds for each query the `k` keys of other groups with the largest ⟨query, key⟩.
+
+    With videos as groups, this is a sparse form of the graph between videos in Tsai et al. (2016),
+    §3.3. It is exact, holds ``[chunk_size, M]`` similarities at a time, and breaks ties towards
+    the lowest index.
+
+    Args:
+        queries: ``[N, C]``.
+        keys: ``[M, C]``.
+        k: Neighbours a query; it may exceed M. Static.
+        query_groups: ``[N]`` integers.
+        key_groups: ``[M]`` integers. A key is no neighbour of a query in its own group.
+        query_valid: ``[N]``.
+        key_valid: ``[M]``.
+        chunk_size: Queries compared at once. Static.
+
+    Returns:
+        The neighbours, padded to `k` where there are too few.
+
+    Examples:
+        >>> features, videos = jnp.array([[1.0], [2.0], [3.0]]), jnp.array([0, 1, 1])
+        >>> found = nearest_neighbours(
+        ...     features, features, 2, query_groups=videos, key_groups=videos
+        ... )
+        >>> found.index.tolist()
+        [[2, 1], [0, -1], [0, -1]]
+    """
+    check_shapes(
+        queries=(queries, "N C"),
+        keys=(keys, "M C"),
+        query_groups=(query_groups, "N"),
+        key_groups=(key_groups, "M"),
+        query_valid=(query_valid, "N"),
+        key_valid=(key_valid, "M"),
+    )
+    if k < 1 or chunk_size < 1:
+        raise ValueError(f"k and chunk_size must be positive, not {k} and {chunk_size}")
+    queries, keys = zero_invalid(queries, query_valid), zero_invalid(keys, key_valid)
+    usable = as_mask(key_valid, keys.shape[:1])
+
+    def search(query: tuple[jax.Array, jax.Array, jax.Array]) -> Neighbours:
+        features, group, valid = query
+        allowed = valid & usable & (group != jnp.asarray(key_groups))
+        row = jnp.where(allowed, similarity_matrix(features[None], keys)[0], -jnp.inf)
+        row = jnp.pad(row, (0, max(k - row.size, 0)), constant_values=-jnp.inf)
+        similarity, index = jax.lax.top_k(row, k)
+        found = similarity > -jnp.inf
+        return Neighbours(jnp.where(found, similarity, 0), jnp.where(found, index, -1), found)
+
+    rows = (queries, jnp.asarray(query_groups), as_mask(query_valid, queries.shape[:1]))
+    return jax.lax.map(search, rows, batch_size=chunk_size)
