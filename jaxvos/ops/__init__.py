@@ -41,17 +41,20 @@ from jaxvos.ops.scoring import (
 )
 from jaxvos.ops.selection import Selection, Stop, greedy_select, selection_objective
 from jaxvos.ops.similarity import Neighbours, nearest_neighbours, similarity_matrix
+from jaxvos.ops.warping import Warped, compose_flows, photometric_confidence, warp
 
 __all__ = [
     "Neighbours",
     "Selection",
     "Stop",
+    "Warped",
     "boundary_motion",
     "box_area",
     "box_containment",
     "box_intersection",
     "box_iou",
     "boxes_to_masks",
+    "compose_flows",
     "flow_gradient_norm",
     "greedy_select",
     "l2_normalise",
@@ -62,6 +65,7 @@ __all__ = [
     "motion_score",
     "nearest_neighbours",
     "objectness",
+    "photometric_confidence",
     "pool_features",
     "pool_masks",
     "proposal_scores",
@@ -70,4 +74,5 @@ __all__ = [
     "shape_consistency",
     "similarity_matrix",
     "tracklet_features",
+    "warp",
 ]
