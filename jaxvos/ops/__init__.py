@@ -27,6 +27,16 @@ from jaxvos.ops.boxes import (
     mask_iou,
     masks_to_boxes,
 )
+from jaxvos.ops.energy import (
+    PottsEnergy,
+    SpatialEdges,
+    TemporalEdges,
+    contrast_weights,
+    labelling_energy,
+    temporal_edges,
+    temporal_unary,
+)
+from jaxvos.ops.mean_field import mean_field_marginals
 from jaxvos.ops.pooling import l2_normalise, pool_features, pool_masks, tracklet_features
 from jaxvos.ops.scoring import (
     boundary_motion,
@@ -45,8 +55,11 @@ from jaxvos.ops.warping import Warped, compose_flows, photometric_confidence, wa
 
 __all__ = [
     "Neighbours",
+    "PottsEnergy",
     "Selection",
+    "SpatialEdges",
     "Stop",
+    "TemporalEdges",
     "Warped",
     "boundary_motion",
     "box_area",
@@ -55,12 +68,15 @@ __all__ = [
     "box_iou",
     "boxes_to_masks",
     "compose_flows",
+    "contrast_weights",
     "flow_gradient_norm",
     "greedy_select",
     "l2_normalise",
+    "labelling_energy",
     "mask_iou",
     "mask_motion_score",
     "masks_to_boxes",
+    "mean_field_marginals",
     "min_max_scale",
     "motion_score",
     "nearest_neighbours",
@@ -73,6 +89,8 @@ __all__ = [
     "selection_objective",
     "shape_consistency",
     "similarity_matrix",
+    "temporal_edges",
+    "temporal_unary",
     "tracklet_features",
     "warp",
 ]

@@ -25,3 +25,8 @@ def flow_targets(
     y = jnp.arange(height)[:, None] + jnp.where(known, dy, 0)
     clamped_x, clamped_y = jnp.clip(x, 0, width - 1), jnp.clip(y, 0, height - 1)
     return clamped_x, clamped_y, known & (x == clamped_x) & (y == clamped_y)
+
+
+def at_targets(values: jax.Array, target: jax.Array) -> jax.Array:
+    """Reads ``[..., H, W]`` values at the flat pixel indices in the ``[H, W]`` array `target`."""
+    return jnp.take(jax.lax.collapse(values, -2), target, axis=-1, mode="clip")

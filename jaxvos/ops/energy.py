@@ -1,0 +1,192 @@
+"""The Potts energy of a labelling of one frame's pixels, or of a video's."""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax.typing import ArrayLike
+
+from jaxvos.ops._flow import at_targets, flow_targets
+from jaxvos.ops._numerics import as_float, as_mask, divide, zero_invalid
+from jaxvos.ops._shapes import check_shapes
+
+
+class SpatialEdges(NamedTuple):
+    """Non-negative weights of the edges of a 4-connected grid.
+
+    Attributes:
+        right: ``[H, W − 1]`` or ``[T, H, W − 1]``, between (y, x) and (y, x + 1).
+        down: ``[H − 1, W]`` or ``[T, H − 1, W]``, between (y, x) and (y + 1, x).
+    """
+
+    right: jax.Array
+    down: jax.Array
+
+
+class TemporalEdges(NamedTuple):
+    """One undirected edge from each pixel of a frame to a pixel of another.
+
+    In a `PottsEnergy` both arrays are ``[T − 1, H, W]``, and entry t joins the pixels of frame
+    t + 1 to targets in frame t.
+
+    Attributes:
+        target: ``[H, W]``, the other end as a flat index y · W + x.
+        weight: ``[H, W]``, non-negative; 0 where there is no edge.
+    """
+
+    target: jax.Array
+    weight: jax.Array
+
+
+class PottsEnergy(NamedTuple):
+    """E(x) = Σₚ unary[xₚ, p] + Σ₍ₚ,ᵣ₎ wₚᵣ [xₚ ≠ xᵣ], with each edge counted once.
+
+    This is the form of Tsai et al. (2016), Eq. 1, and of Wang (2017), Eq. 6, on pixels.
+
+    Attributes:
+        unary: Each label's cost, ``[L, H, W]`` for a frame or ``[L, T, H, W]`` for a video.
+        spatial: The edges within frames.
+        temporal: The edges between a video's adjacent frames, if any.
+    """
+
+    unary: jax.Array
+    spatial: SpatialEdges
+    temporal: TemporalEdges | None = None
+
+    def check(self) -> None:
+        """Raises `ValueError` if the parts do not describe the same grid."""
+        check_shapes(unary=(self.unary, "L T H W" if self.temporal else "L H W | L T H W"))
+        *frames, height, width = self.unary.shape[1:]
+        lead = " ".join(map(str, frames))
+        check_shapes(
+            right=(self.spatial.right, f"{lead} {height} {width - 1}"),
+            down=(self.spatial.down, f"{lead} {height - 1} {width}"),
+        )
+        if self.temporal:
+            pairs = f"{frames[0] - 1} {height} {width}"
+            check_shapes(target=(self.temporal.target, pairs), weight=(self.temporal.weight, pairs))
+
+
+def contrast_weights(
+    image: ArrayLike, *, strength: ArrayLike = 1.0, valid: ArrayLike | None = None
+) -> SpatialEdges:
+    """Weights each edge by strength · exp(−d² / 2⟨d²⟩): Wang (2017), §4.
+
+    Here d is the distance between the two pixels' colours, and ⟨d²⟩ is the mean over the frame's
+    edges, so the range of the colours does not matter.
+
+    Args:
+        image: ``[H, W, C]`` or ``[T, H, W, C]``.
+        strength: The weight between equal colours: Wang's λₚ or Tsai's γˢ.
+        valid: ``[H, W]`` or ``[T, H, W]``, the pixels that count.
+
+    Returns:
+        The edges, with weight 0 where either end is invalid.
+
+    Examples:
+        >>> print(contrast_weights(jnp.array([[[0.0], [0.0], [9.0]]])).right.round(2))
+        [[1.   0.37]]
+    """
+    grid = "T H W" if jnp.ndim(image) == 4 else "H W"
+    check_shapes(image=(image, f"{grid} C"), strength=(strength, ""), valid=(valid, grid))
+    image = zero_invalid(image, valid)
+    valid = as_mask(valid, image.shape[:-1])
+
+    present = [a & b for a, b in _edge_ends(valid)]
+    # On CPUs, adding a few channels one by one is much faster than reducing over them.
+    channels = [[jnp.square(a - b) for a, b in _edge_ends(c)] for c in jnp.unstack(image, axis=-1)]
+    squares = [zero_invalid(sum(c[i] for c in channels), edges) for i, edges in enumerate(present)]
+
+    def total(arrays: list[jax.Array]) -> jax.Array:
+        right, down = (as_float(x).sum((-2, -1), keepdims=True) for x in arrays)
+        return right + down
+
+    rate = divide(total(present), 2 * total(squares))
+    right, down = (
+        zero_invalid(strength * jnp.exp(-rate * square), edges)
+        for square, edges in zip(squares, present, strict=True)
+    )
+    return SpatialEdges(right, down)
+
+
+def temporal_edges(
+    flow: ArrayLike, *, weight: ArrayLike = 1.0, valid: ArrayLike | None = None
+) -> TemporalEdges:
+    """Joins each pixel p to the pixel nearest p + flow(p): Tsai et al. (2016), Eq. 1.
+
+    For a video's `PottsEnergy`, map this over the flows from frame t + 1 back to frame t.
+
+    Args:
+        flow: ``[H, W, 2]``, from this frame to the other.
+        weight: Non-negative; a scalar, or ``[H, W]`` such as γᵗ times `photometric_confidence`.
+        valid: ``[H, W]``, where the flow is known.
+
+    Returns:
+        The edges, with weight 0 where the flow is unknown or leaves the frame.
+
+    Examples:
+        >>> edges = temporal_edges(jnp.full((1, 3, 2), jnp.array([0.8, 0.0])))
+        >>> print(edges.target, edges.weight)
+        [[1 2 2]] [[1. 1. 0.]]
+    """
+    check_shapes(flow=(flow, "H W 2"), weight=(weight, " | H W"))
+    x, y, inside = flow_targets(flow, valid)
+    target = jnp.round(y).astype(int) * x.shape[1] + jnp.round(x).astype(int)
+    return TemporalEdges(target, jnp.where(inside, as_float(weight), 0))
+
+
+def temporal_unary(marginals: ArrayLike, edges: TemporalEdges) -> jax.Array:
+    """Turns the edges to a frame whose marginals q are fixed into costs, wₚ (1 − q[l, target(p)]).
+
+    This is the expected cost of those edges. Add it to a frame's unary costs to run through a
+    video one frame at a time, as Tsai et al. (2016) do with Eq. 1.
+
+    Args:
+        marginals: ``[L, H, W]``, of the frame that the edges point to; one-hot for a labelling.
+        edges: From this frame to that one, ``[H, W]``.
+
+    Returns:
+        ``[L, H, W]``.
+
+    Examples:
+        >>> edges = temporal_edges(jnp.zeros((1, 1, 2)), weight=2.0)
+        >>> print(temporal_unary(jnp.array([[[0.25]], [[0.75]]]), edges).ravel())
+        [1.5 0.5]
+    """
+    check_shapes(
+        marginals=(marginals, "L H W"), target=(edges.target, "H W"), weight=(edges.weight, "H W")
+    )
+    return edges.weight * (1 - at_targets(as_float(marginals), edges.target))
+
+
+def labelling_energy(energy: PottsEnergy, labels: ArrayLike) -> jax.Array:
+    """Evaluates E(x), as defined in `PottsEnergy`.
+
+    Args:
+        energy: The costs and edges.
+        labels: ``[H, W]`` or ``[T, H, W]`` integers in [0, L).
+
+    Returns:
+        A scalar.
+
+    Examples:
+        >>> unary = jnp.array([[[1.0, 5.0]], [[5.0, 2.0]]])
+        >>> energy = PottsEnergy(unary, contrast_weights(jnp.zeros((1, 2, 3))))
+        >>> print(labelling_energy(energy, jnp.array([[0, 1]])))
+        4.0
+    """
+    energy.check()
+    check_shapes(labels=(labels, " ".join(map(str, energy.unary.shape[1:]))))
+    labels = jnp.asarray(labels, int)
+    total = jnp.take_along_axis(as_float(energy.unary), labels[None], 0).sum()
+    for weight, (a, b) in zip(energy.spatial, _edge_ends(labels), strict=True):
+        total += zero_invalid(weight, a != b).sum()
+    if energy.temporal:
+        earlier = jax.vmap(at_targets)(labels[:-1], energy.temporal.target)
+        total += zero_invalid(energy.temporal.weight, labels[1:] != earlier).sum()
+    return total
+
+
+def _edge_ends(x: jax.Array) -> list[tuple[jax.Array, jax.Array]]:
+    """The values at both ends of the edges to the right, and of the edges down."""
+    return [(x[..., :-1], x[..., 1:]), (x[..., :-1, :], x[..., 1:, :])]

@@ -1,0 +1,122 @@
+"""Mean-field inference for the Potts energy."""
+
+import functools
+from collections.abc import Callable
+
+import jax
+import jax.numpy as jnp
+from jax.typing import ArrayLike
+
+from jaxvos.ops._flow import at_targets
+from jaxvos.ops._numerics import as_float, as_mask, zero_invalid
+from jaxvos.ops._shapes import check_shapes
+from jaxvos.ops.energy import PottsEnergy, SpatialEdges, TemporalEdges
+
+# Stands in for an infinite cost, so that differences of costs stay finite.
+_LARGE = 1e30
+
+
+@functools.partial(jax.jit, static_argnames="iterations")
+def mean_field_marginals(
+    energy: PottsEnergy, *, iterations: int = 5, label_valid: ArrayLike | None = None
+) -> jax.Array:
+    """Approximates the marginals of P(x) ∝ exp(−E(x)) by a product of one distribution a pixel.
+
+    Starting from softmax(−unary), an iteration updates every pixel p once from its neighbours r::
+
+        qₚ(l) ∝ exp(−unary[l, p] + Σᵣ wₚᵣ qᵣ(l))
+
+    The two colours of a chessboard take turns, as do even and odd frames, so no two neighbours
+    change together. Hence the free energy never rises, however strong the edges. This is a
+    differentiable stand-in for the graph cuts of Tsai et al. (2016), Eq. 1, and Wang (2017), Eq. 6.
+    To stream a video, add `temporal_unary` to each frame's costs.
+
+    Args:
+        energy: The costs and edges. A cost may be +∞, to forbid a label at a pixel.
+        iterations: Sweeps over the grid. Evidence travels two pixels in each. Static.
+        label_valid: ``[L]``, the labels in use.
+
+    Returns:
+        Marginals in the shape of ``energy.unary``, 0 for invalid labels. They sum to 1 over the
+        labels if any is valid.
+
+    Examples:
+        >>> from jaxvos.ops import contrast_weights
+        >>> foreground = jnp.array([[0.9, 0.4, 0.9]])
+        >>> unary = -jnp.log(jnp.stack([1 - foreground, foreground]))
+        >>> energy = PottsEnergy(unary, contrast_weights(jnp.zeros((1, 3, 3))))
+        >>> print(mean_field_marginals(energy).argmax(0))
+        [[1 1 1]]
+    """
+    energy.check()
+    check_shapes(unary=(energy.unary, "L H W | L T H W"), label_valid=(label_valid, "L"))
+    if iterations < 0:
+        raise ValueError(f"iterations must not be negative, not {iterations}")
+    cost = jnp.clip(as_float(energy.unary), -_LARGE, _LARGE)
+    cost = jnp.where(as_mask(label_valid, cost.shape), cost, 2 * _LARGE)
+    if len(cost) == 2:
+        # The update is linear in q, so q(1) − q(0) is all that two labels need.
+        margin = _sweep(energy, cost[:1] - cost[1:], lambda z: jnp.tanh(z / 2), iterations)
+        marginals = jnp.concatenate([1 - margin, 1 + margin]) / 2
+    else:
+        marginals = _sweep(energy, -cost, _softmax, iterations)
+    return zero_invalid(marginals, label_valid)
+
+
+def _sweep(
+    energy: PottsEnergy,
+    logits: jax.Array,
+    activation: Callable[[jax.Array], jax.Array],
+    iterations: int,
+) -> jax.Array:
+    """Iterates q = activation(logits + Σᵣ wₚᵣ qᵣ), on one set of non-adjacent pixels at a time."""
+    height, width = logits.shape[-2:]
+    white = (jnp.arange(height)[:, None] + jnp.arange(width)) % 2 == 0
+
+    def update(q: jax.Array, field: jax.Array) -> jax.Array:
+        for colour in (white, ~white):
+            q = jnp.where(colour, activation(field + _spatial_sum(q, energy.spatial)), q)
+        return q
+
+    def iterate(_: int, q: jax.Array) -> jax.Array:
+        if not energy.temporal:
+            return update(q, logits)
+        even = jnp.arange(q.shape[1])[:, None, None] % 2 == 0
+        for frames in (even, ~even):
+            q = jnp.where(frames, update(q, logits + _temporal_sum(q, energy.temporal)), q)
+        return q
+
+    return jax.lax.fori_loop(0, iterations, iterate, activation(logits))
+
+
+def _spatial_sum(q: jax.Array, edges: SpatialEdges) -> jax.Array:
+    """Σᵣ wₚᵣ qᵣ over the four neighbours. XLA vectorises slices of padded arrays, not pads."""
+    q, right, down = _pad(q, 1, 1), _pad(edges.right, 0, 1), _pad(edges.down, 1, 0)
+    return (
+        right[..., 1:] * q[..., 1:-1, 2:]
+        + right[..., :-1] * q[..., 1:-1, :-2]
+        + down[..., 1:, :] * q[..., 2:, 1:-1]
+        + down[..., :-1, :] * q[..., :-2, 1:-1]
+    )
+
+
+def _temporal_sum(q: jax.Array, edges: TemporalEdges) -> jax.Array:
+    """Σᵣ wₚᵣ qᵣ over the temporal edges, seen from both of their ends."""
+
+    def from_earlier(q: jax.Array) -> jax.Array:
+        fetched = jax.vmap(at_targets, (1, 0), 1)(q[:, :-1], edges.target)
+        return jnp.zeros_like(q).at[:, 1:].set(edges.weight * fetched)
+
+    (from_later,) = jax.linear_transpose(from_earlier, q)(q)
+    return from_earlier(q) + from_later
+
+
+def _pad(x: jax.Array, rows: int, columns: int) -> jax.Array:
+    return jnp.pad(x, [(0, 0)] * (x.ndim - 2) + [(rows, rows), (columns, columns)])
+
+
+def _softmax(logits: jax.Array) -> jax.Array:
+    """Softmax over axis 0. Taking the labels one by one is several times faster on CPUs."""
+    peak = functools.reduce(jnp.maximum, jnp.unstack(jax.lax.stop_gradient(logits)))
+    odds = jnp.exp(logits - peak)
+    return odds / sum(jnp.unstack(odds))
