@@ -29,7 +29,15 @@ def pool_masks(
     masks, weights = zero_invalid(masks, valid), zero_invalid(weights, valid)
     if weights.ndim == 1:
         return divide(jnp.tensordot(weights, masks, 1, precision=EXACT), weights.sum())
-    return divide((weights * masks).sum(0), weights.sum(0))
+    # On CPUs, adding whole planes is many times faster than reducing over the first axis.
+    zeros = jnp.zeros(masks.shape[1:], jnp.result_type(masks, weights))
+    (total, weight), _ = jax.lax.scan(
+        lambda sums, x: ((sums[0] + x[0] * x[1], sums[1] + x[1]), None),
+        (zeros, zeros),
+        (masks, weights),
+        unroll=4,
+    )
+    return divide(total, weight)
 
 
 def pool_features(
