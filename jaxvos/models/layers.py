@@ -71,15 +71,19 @@ def merge_heads(x: Array) -> Array:
 class Dense(nnx.Module):
     """An affine map of the last axis."""
 
-    def __init__(self, inputs: int, outputs: int, *, dtype: DTypeLike, rngs: nnx.Rngs):
+    def __init__(
+        self, inputs: int, outputs: int, *, bias: bool = True, dtype: DTypeLike, rngs: nnx.Rngs
+    ) -> None:
         init = jax.nn.initializers.lecun_normal()
         self.kernel = nnx.Param(init(rngs.params(), (inputs, outputs)).astype(dtype))
-        self.bias = nnx.Param(jnp.zeros(outputs))
+        self.bias = nnx.Param(jnp.zeros(outputs)) if bias else None
 
     def __call__(self, x: Array) -> Array:
         """(..., inputs) to (..., outputs)."""
         kernel = self.kernel[...]
-        y = einsum("mk,kn->mn", x.reshape(-1, x.shape[-1]), kernel, kernel.dtype) + self.bias[...]
+        y = einsum("mk,kn->mn", x.reshape(-1, x.shape[-1]), kernel, kernel.dtype)
+        if self.bias is not None:
+            y += self.bias[...]
         return y.reshape(*x.shape[:-1], -1)
 
 
@@ -96,7 +100,7 @@ class Conv(nnx.Module):
         groups: int = 1,
         dtype: DTypeLike,
         rngs: nnx.Rngs,
-    ):
+    ) -> None:
         init = jax.nn.initializers.lecun_normal()
         shape = (size, size, inputs // groups, outputs)
         self.kernel = nnx.Param(init(rngs.params(), shape).astype(dtype))
@@ -126,7 +130,7 @@ class Attention(nnx.Module):
 
     def __init__(
         self, width: int, heads: int, *, inner: int | None = None, dtype: DTypeLike, rngs: nnx.Rngs
-    ):
+    ) -> None:
         inner = inner or width
         self.q_proj = Dense(width, inner, dtype=dtype, rngs=rngs)
         self.k_proj = Dense(width, inner, dtype=dtype, rngs=rngs)
@@ -148,7 +152,7 @@ class Attention(nnx.Module):
 class Mlp(nnx.Module):
     """Dense layers of the given widths, with a ReLU between each two."""
 
-    def __init__(self, *widths: int, dtype: DTypeLike, rngs: nnx.Rngs):
+    def __init__(self, *widths: int, dtype: DTypeLike, rngs: nnx.Rngs) -> None:
         self.layers = nnx.List([Dense(a, b, dtype=dtype, rngs=rngs) for a, b in pairwise(widths)])
 
     def __call__(self, x: Array) -> Array:
@@ -168,3 +172,23 @@ def sine_positions(height: int, width: int, channels: int) -> Array:
         return jnp.stack([jnp.sin(angles), jnp.cos(angles)], -1).reshape(length, -1)
 
     return jnp.concatenate(jnp.broadcast_arrays(encode(height)[:, None], encode(width)[None]), -1)
+
+
+def gelu(x: Array) -> Array:
+    """The exact GELU, by `erf`, which XLA evaluates faster than the `erfc` in `jax.nn.gelu`."""
+    return 0.5 * x * (1 + lax.erf(x * 0.5**0.5))
+
+
+class LayerNorm(nnx.Module):
+    """Normalises the last axis, then scales and shifts it."""
+
+    def __init__(self, width: int, *, epsilon: float = 1e-5) -> None:
+        self.scale = nnx.Param(jnp.ones(width))
+        self.bias = nnx.Param(jnp.zeros(width))
+        self.epsilon = epsilon
+
+    def __call__(self, x: Array) -> Array:
+        """(..., width) to the same shape."""
+        x = x - x.mean(-1, keepdims=True)
+        x = x * lax.rsqrt((x * x).mean(-1, keepdims=True) + self.epsilon)
+        return x * self.scale[...] + self.bias[...]

@@ -1,0 +1,126 @@
+"""Memory attention: conditions a frame's embedding on each object's bank."""
+
+from typing import NamedTuple
+
+import jax.numpy as jnp
+import numpy as np
+from flax import nnx
+from jax import Array
+from jax.typing import DTypeLike
+
+from jaxvos.models.layers import Dense, LayerNorm, Mlp, attend, sine_positions
+from jaxvos.models.sam2.bank import Bank
+from jaxvos.models.sam2.config import MEMORY_WIDTH, WIDTH
+
+_OLDEST_SPATIAL = 6
+_POINTER_TIME_UNIT = 15
+_TOKENS_PER_POINTER = WIDTH // MEMORY_WIDTH
+
+
+class _Tokens(NamedTuple):
+    """A bank as sequences. The keys are the values plus their positions in space and time."""
+
+    spatial_keys: Array  # (objects, slots, pixels, 64)
+    pointer_keys: Array  # (objects, 4 × pointers, 64)
+    values: Array  # (objects, slots × pixels + 4 × pointers, 64)
+    valid: Array  # (objects, 1, slots × pixels + 4 × pointers)
+
+
+def _rotations(rows: int, columns: int) -> Array:
+    """Cosines and sines of the axial rotary encoding, (2, rows × columns, 128): x, then y."""
+    frequencies = 10000.0 ** -np.linspace(0, 1, WIDTH // 4, endpoint=False)
+    xy = np.stack(np.meshgrid(np.arange(columns), np.arange(rows)), -1)
+    angles = (xy[..., None] * frequencies).reshape(rows * columns, -1)
+    return jnp.asarray(np.stack([np.cos(angles), np.sin(angles)]), jnp.float32)
+
+
+def _rotate(x: Array, rotations: Array) -> Array:
+    """Turns (..., pixels, 256), whose halves are the real and the imaginary parts."""
+    (real, imaginary), (cos, sin) = jnp.split(x, 2, -1), rotations
+    return jnp.concatenate([real * cos - imaginary * sin, imaginary * cos + real * sin], -1)
+
+
+class RotaryAttention(nnx.Module):
+    """Attention with one head, which lets the value projection be part of the output's."""
+
+    def __init__(self, source: int, *, dtype: DTypeLike, rngs: nnx.Rngs) -> None:
+        self.q_proj = Dense(WIDTH, WIDTH, dtype=dtype, rngs=rngs)
+        self.k_proj = Dense(source, WIDTH, dtype=dtype, rngs=rngs)
+        self.o_proj = Dense(source, WIDTH, dtype=dtype, rngs=rngs)
+
+    def __call__(
+        self, x: Array, keys: Array, values: Array, rotations: Array, valid: Array | None = None
+    ) -> Array:
+        """Updates (objects, pixels, 256), given projected and rotated keys, and raw values."""
+        query = _rotate(self.q_proj(x), rotations)
+        return self.o_proj(attend(query, keys, values, self.q_proj.kernel.dtype, valid))
+
+
+class Layer(nnx.Module):
+    """Attention within the frame, attention to the bank, and an MLP."""
+
+    def __init__(self, *, dtype: DTypeLike, rngs: nnx.Rngs) -> None:
+        self.self_attn = RotaryAttention(WIDTH, dtype=dtype, rngs=rngs)
+        self.cross_attn = RotaryAttention(MEMORY_WIDTH, dtype=dtype, rngs=rngs)
+        self.mlp = Mlp(WIDTH, 8 * WIDTH, WIDTH, dtype=dtype, rngs=rngs)
+        self.layer_norm1 = LayerNorm(WIDTH)
+        self.layer_norm2 = LayerNorm(WIDTH)
+        self.layer_norm3 = LayerNorm(WIDTH)
+
+    def __call__(self, x: Array, bank: _Tokens, rotations: Array) -> Array:
+        """(1 or objects, pixels, 256) to (objects, pixels, 256)."""
+        normed = self.layer_norm1(x)
+        keys = _rotate(self.self_attn.k_proj(normed), rotations)
+        x += self.self_attn(normed, keys, normed, rotations)
+        keys = _rotate(self.cross_attn.k_proj(bank.spatial_keys), rotations)
+        keys = jnp.concatenate(
+            [keys.reshape(len(keys), -1, WIDTH), self.cross_attn.k_proj(bank.pointer_keys)], 1
+        )
+        x += self.cross_attn(self.layer_norm2(x), keys, bank.values, rotations, bank.valid)
+        return x + self.mlp(self.layer_norm3(x))
+
+
+class MemoryAttention(nnx.Module):
+    """An embedding and a bank to an embedding for each object."""
+
+    def __init__(self, *, dtype: DTypeLike, rngs: nnx.Rngs) -> None:
+        # A row for each age from 1 up, and then the anchor's.
+        self.spatial_times = nnx.Param(jnp.zeros((_OLDEST_SPATIAL + 1, MEMORY_WIDTH)))
+        self.pointer_times = Dense(WIDTH, MEMORY_WIDTH, dtype=dtype, rngs=rngs)
+        self.layers = nnx.List(Layer(dtype=dtype, rngs=rngs) for _ in range(4))
+        self.layer_norm = LayerNorm(WIDTH)
+
+    def _tokens(self, bank: Bank) -> _Tokens:
+        objects, slots, rows, columns, _ = bank.spatial.values.shape
+        times = (bank.spatial.ages.clip(1, _OLDEST_SPATIAL) - 1).at[:, 0].set(_OLDEST_SPATIAL)
+        spatial = bank.spatial.values.reshape(objects, slots, -1, MEMORY_WIDTH)
+        places = sine_positions(rows, columns, MEMORY_WIDTH).reshape(-1, MEMORY_WIDTH)
+
+        periods = _POINTER_TIME_UNIT * 10000.0 ** (np.arange(WIDTH // 2) // 2 / (WIDTH // 4))
+        angles = bank.pointers.ages[..., None] / periods.astype(np.float32)
+        pointer_times = self.pointer_times(jnp.concatenate([jnp.sin(angles), jnp.cos(angles)], -1))
+        pointers = bank.pointers.values.reshape(objects, -1, MEMORY_WIDTH)
+        valid = [
+            bank.spatial.valid.repeat(rows * columns, 1),
+            bank.pointers.valid.repeat(_TOKENS_PER_POINTER, 1),
+        ]
+        return _Tokens(
+            spatial_keys=spatial + places + self.spatial_times[...][times][:, :, None],
+            pointer_keys=pointers + pointer_times.repeat(_TOKENS_PER_POINTER, 1),
+            values=jnp.concatenate([spatial.reshape(objects, -1, MEMORY_WIDTH), pointers], 1),
+            valid=jnp.concatenate(valid, 1)[:, None],
+        )
+
+    def __call__(self, embedding: Array, bank: Bank) -> Array:
+        """(1 or objects, H / 16, W / 16, 256) to (objects, H / 16, W / 16, 256)."""
+        rows, columns = grid = embedding.shape[-3:-1]
+        if bank.spatial.values.shape[2:4] != grid:
+            raise ValueError(
+                f"the bank's grid is {bank.spatial.values.shape[2:4]}, but the features' is {grid}"
+            )
+        tokens, rotations = self._tokens(bank), _rotations(rows, columns)
+        x = embedding + 0.1 * sine_positions(rows, columns, WIDTH)
+        x = x.reshape(-1, rows * columns, WIDTH)
+        for layer in self.layers:
+            x = layer(x, tokens, rotations)
+        return self.layer_norm(x).reshape(-1, rows, columns, WIDTH)
