@@ -1,0 +1,91 @@
+"""The interface that every source of frames gives."""
+
+import abc
+from collections.abc import Iterator
+
+import cv2
+import numpy as np
+
+from jaxvos.errors import UsageError, VideoError
+
+Size = tuple[int, int]
+"""Width and height, in pixels."""
+
+MAX_PIXELS = 80_000_000
+"""The largest frame that is read. An 8K frame has 33 million pixels."""
+
+NOMINAL_FPS = 24.0
+"""The frame rate of a source that states none."""
+
+
+class Video(abc.ABC):
+    """A sequence of frames as a player shows them.
+
+    A video is cheap to create and can be pickled. It touches its source only when asked for
+    something other than its name, and raises `VideoError` then if the source is unreadable.
+
+    Attributes:
+        name: The path of its outputs below each output folder, with `/` between the parts.
+    """
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}(name={self.name!r})"
+
+    @abc.abstractmethod
+    def __len__(self) -> int: ...
+
+    @property
+    @abc.abstractmethod
+    def size(self) -> Size:
+        """Width and height after rotation and pixel aspect ratio."""
+
+    @property
+    def times(self) -> np.ndarray:
+        """Seconds from the first frame to each frame: float64, strictly increasing."""
+        return np.arange(len(self)) / NOMINAL_FPS
+
+    @property
+    def stems(self) -> tuple[str, ...]:
+        """The name of each frame's mask, without extension."""
+        return tuple(f"{i:05d}" for i in range(len(self)))
+
+    def read(
+        self, start: int = 0, stop: int | None = None, *, step: int = 1, size: Size | None = None
+    ) -> Iterator[np.ndarray]:
+        """Streams the frames `[start:stop:step]`.
+
+        Args:
+            start: The first frame.
+            stop: The frame to stop before. It may lie past the end.
+            step: The distance between frames.
+            size: The width and height to scale to, by area averaging. The default is `self.size`.
+
+        Returns:
+            An iterator of C-contiguous uint8 RGB arrays `[H, W, 3]`, which the caller owns.
+        """
+        if start < 0 or step < 1 or (stop is not None and stop < 0):
+            raise UsageError(f"{self.name}: cannot read the frames [{start}:{stop}:{step}]")
+        if size is not None and min(size) < 1:
+            raise UsageError(f"{self.name}: cannot scale frames to {size[0]}×{size[1]}")
+        frames = range(len(self))[start:stop:step]
+        return self._read(frames, size or self.size) if frames else iter(())
+
+    @abc.abstractmethod
+    def _read(self, frames: range, size: Size) -> Iterator[np.ndarray]:
+        """Yields the frames of an ascending range that is not empty."""
+
+
+def check_size(source: object, size: Size) -> None:
+    """Raises `VideoError`, naming `source`, for a frame above `MAX_PIXELS`."""
+    if size[0] * size[1] > MAX_PIXELS:
+        raise VideoError(
+            f"{source}: {size[0]}×{size[1]} is above the limit of {MAX_PIXELS:,} pixels a frame"
+        )
+
+
+def resized(frame: np.ndarray, size: Size) -> np.ndarray:
+    """Returns a contiguous copy of a frame at `size`."""
+    return cv2.resize(frame, size, interpolation=cv2.INTER_AREA)

@@ -1,0 +1,248 @@
+import pickle
+from fractions import Fraction
+
+import av
+import cv2
+import numpy as np
+import pytest
+
+from jaxvos.errors import UsageError, VideoError
+from jaxvos.io import FileVideo, decoding, video
+from jaxvos.io.video_file import SCALING
+
+COUNT = 40
+X264 = {"x264-params": "keyint=8:min-keyint=8:scenecut=0:bframes=2:b-adapt=0"}
+X265 = {"x265-params": "keyint=8:min-keyint=8:bframes=3:b-adapt=0:log-level=none:pools=1"}
+ENCODINGS = {
+    "h264.mp4": {"options": X264},
+    "h264.mkv": {"options": X264},
+    "h264.avi": {"options": X264},
+    "h264.ts": {"options": X264},
+    "h264.flv": {"options": X264},
+    "raw.h264": {"options": X264},
+    "open-gop.mp4": {"options": {"x264-params": X264["x264-params"] + ":open-gop=1"}},
+    "refresh.mp4": {"options": {"x264-params": "keyint=8:intra-refresh=1:bframes=0:ref=1"}},
+    "interlaced.mp4": {"options": {"x264-params": X264["x264-params"] + ":interlaced=1"}},
+    "fragments.mp4": {"options": X264, "muxer": {"movflags": "frag_keyframe+empty_moov"}},
+    "hevc.mov": {"codec": "libx265", "options": X265},
+    "vp8.webm": {"codec": "libvpx", "options": {"g": "8"}},
+    "vp9.webm": {"codec": "libvpx-vp9", "options": {"g": "8", "cpu-used": "8"}},
+    "av1.mkv": {"codec": "libsvtav1", "options": {"g": "8", "preset": "12"}},
+    "mpeg4.avi": {"codec": "mpeg4", "options": {"g": "8", "bf": "2"}},
+    "mpeg2.mpg": {
+        "codec": "mpeg2video",
+        "options": {"g": "8", "bf": "2"},
+        "muxer": {"packetsize": "128"},
+    },
+    "mjpeg.avi": {"codec": "mjpeg", "pix_fmt": "yuvj420p"},
+    "grey.mkv": {"codec": "ffv1", "pix_fmt": "gray"},
+    "ten-bit.mp4": {"options": X264, "pix_fmt": "yuv420p10le"},
+    "anim.gif": {"codec": "gif", "pix_fmt": "rgb8"},
+}
+
+
+def moving(count=COUNT):
+    noise = np.random.default_rng(0).integers(0, 256, (8, 12, 3), np.uint8)
+    image = cv2.resize(noise, (96, 64))
+    return [np.roll(image, 2 * i, axis=1) for i in range(count)]
+
+
+def encode(
+    path, frames, codec="libx264", pix_fmt="yuv420p", options=None, muxer=None, pts=None, setup=None
+):
+    with av.open(f"file:{path}", "w", container_options=muxer or {}) as container:
+        stream = container.add_stream(codec, rate=25, options=options or {})
+        stream.height, stream.width = frames[0].shape[:2]
+        stream.pix_fmt = pix_fmt
+        if setup:
+            setup(stream)
+        for i, pixels in enumerate(frames):
+            frame = av.VideoFrame.from_ndarray(pixels, "rgb24")
+            frame.pts, frame.time_base = pts[i] if pts else i, Fraction(1, 25)
+            container.mux(stream.encode(frame))
+        container.mux(stream.encode())
+    return path
+
+
+def straight(path):
+    with av.open(str(path)) as container:
+        frames = container.decode(video=0)
+        return [frame.to_ndarray(format="rgb24", interpolation=SCALING) for frame in frames]
+
+
+def assert_reads_as_straight_decode(path):
+    clip, expected = FileVideo(path), straight(path)
+    assert len(clip) == len(expected)
+    np.testing.assert_array_equal(list(clip.read()), expected)
+    for start in range(len(expected)):
+        np.testing.assert_array_equal(
+            list(clip.read(start, start + 3)), expected[start : start + 3]
+        )
+    np.testing.assert_array_equal(list(clip.read(3, 99, step=7)), expected[3::7])
+
+
+@pytest.fixture(scope="module", params=ENCODINGS)
+def encoded(request, tmp_path_factory):
+    path = tmp_path_factory.mktemp("clips") / request.param
+    return encode(path, moving(), **ENCODINGS[request.param])
+
+
+def test_every_start_gives_the_frames_of_a_straight_decode(encoded):
+    assert_reads_as_straight_decode(encoded)
+    clip = pickle.loads(pickle.dumps(FileVideo(encoded)))
+    assert (len(clip), clip.size, clip.stems[-1]) == (COUNT, (96, 64), "00039")
+    np.testing.assert_allclose(clip.times, np.arange(COUNT) / 25, atol=1e-3)
+
+
+def test_a_late_start_skips_the_early_packets(encoded, monkeypatch):
+    clip, seen, demux = FileVideo(encoded), [], decoding._demux
+    assert len(clip) == COUNT
+    monkeypatch.setattr(decoding, "_demux", lambda s: (seen.append(p) or p for p in demux(s)))
+    next(clip.read(COUNT - 2))
+    has_one_keyframe = encoded.name in ("anim.gif", "refresh.mp4")
+    assert (len(seen) >= COUNT - 1) if has_one_keyframe else (len(seen) <= COUNT - 8)
+
+
+@pytest.mark.parametrize("name", ["a.mp4", "a.mkv"])
+def test_variable_frame_rate(tmp_path, name):
+    pts = [10, 11, 12, 20, 21, 50, 51, 53]
+    clip = FileVideo(encode(tmp_path / name, moving(8), options=X264, pts=pts))
+    np.testing.assert_allclose(clip.times, (np.array(pts) - 10) / 25)
+
+
+def test_frames_that_an_edit_list_hides_are_not_counted(tmp_path):
+    path = encode(tmp_path / "a.mp4", moving(), options=X264, pts=range(-3, COUNT - 3))
+    assert len(FileVideo(path)) == COUNT - 3
+    assert_reads_as_straight_decode(path)
+
+
+def test_a_recording_that_begins_between_keyframes(tmp_path):
+    whole = encode(tmp_path / "whole.ts", moving(), options=X264)
+    with av.open(str(whole)) as source, av.open(str(tmp_path / "a.ts"), "w") as target:
+        stream = target.add_stream_from_template(source.streams.video[0])
+        for packet in list(source.demux())[3:-1]:
+            packet.stream = stream
+            target.mux(packet)
+    np.testing.assert_array_equal(list(FileVideo(tmp_path / "a.ts").read()), straight(whole)[8:])
+
+
+def test_a_wrong_frame_count_in_the_header_is_ignored(tmp_path):
+    path = encode(tmp_path / "a.avi", moving(10), codec="mpeg4")
+    data = bytearray(path.read_bytes())
+    for at in data.index(b"avih") + 24, data.index(b"strh") + 40:
+        data[at] = 99
+    path.write_bytes(data)
+    assert len(list(FileVideo(path).read())) == 10
+
+
+@pytest.mark.parametrize("name", ["h264.mp4", "vp9.webm", "anim.gif"])
+def test_one_frame(tmp_path, name):
+    clip = FileVideo(encode(tmp_path / name, moving(1), **ENCODINGS[name]))
+    assert (len(list(clip.read())), clip.times.tolist(), list(clip.read(1))) == (1, [0], [])
+
+
+@pytest.mark.parametrize("degrees", [0, 90, 180, 270])
+@pytest.mark.parametrize("mirror", [False, True])
+def test_display_matrix(tmp_path, degrees, mirror):
+    def setup(stream):
+        stream.set_display_rotation(degrees, hflip=mirror)
+
+    path = encode(tmp_path / "a.mp4", moving(1), setup=setup)
+    expected = np.rot90(straight(path)[0], degrees // 90)[:, :: -1 if mirror else 1]
+    clip = FileVideo(path)
+    (frame,), (small,) = clip.read(), clip.read(size=(30, 20))
+    np.testing.assert_array_equal(frame, expected)
+    assert clip.size == expected.shape[1::-1]
+    assert frame.flags.c_contiguous
+    assert small.flags.c_contiguous
+    area = cv2.resize(frame, (30, 20), interpolation=cv2.INTER_AREA)
+    assert np.abs(small.astype(int) - area).mean() < 8
+
+
+def test_pixel_aspect_ratio_applies_before_rotation(tmp_path):
+    def setup(stream):
+        stream.codec_context.sample_aspect_ratio = Fraction(3, 2)
+        stream.set_display_rotation(90)
+
+    clip = FileVideo(encode(tmp_path / "a.mp4", moving(1), setup=setup))
+    assert (clip.size, next(clip.read()).shape) == ((64, 144), (144, 64, 3))
+
+
+@pytest.mark.parametrize(
+    ("matrix", "levels", "yuv"),
+    [(1, 1, (87, 112, 198)), (1, 2, (83, 110, 208)), (6, 1, (99, 104, 198))],
+    ids=["bt709", "bt709-full", "bt601"],
+)
+def test_colour_matrix_and_range(tmp_path, matrix, levels, yuv):
+    with av.open(str(tmp_path / "a.mp4"), "w") as container:
+        stream = container.add_stream("libx264", width=32, height=32, options={"qp": "0"})
+        stream.codec_context.colorspace, stream.codec_context.color_range = matrix, levels
+        planes = np.repeat(np.uint8(yuv), [1024, 256, 256]).reshape(48, 32)
+        container.mux(stream.encode(av.VideoFrame.from_ndarray(planes, "yuv420p")))
+        container.mux(stream.encode())
+    for size in None, (16, 16):
+        pixel = next(FileVideo(tmp_path / "a.mp4").read(size=size))[8, 8]
+        np.testing.assert_allclose(pixel, (209, 49, 49), atol=3)
+
+
+@pytest.mark.parametrize("name", ["h264.mp4", "h264.mkv", "mpeg4.avi", "vp9.webm", "anim.gif"])
+@pytest.mark.parametrize("kept", [0.5, 0.9])
+def test_truncated(tmp_path, name, kept):
+    muxer = {"movflags": "faststart"} if name.endswith("mp4") else {}
+    path = encode(tmp_path / name, moving(), muxer=muxer, **ENCODINGS[name])
+    path.write_bytes(path.read_bytes()[: int(path.stat().st_size * kept)])
+    with pytest.raises(VideoError, match=f"{name}: the file is truncated"):
+        len(FileVideo(path))
+
+
+def test_data_after_the_last_box_is_not_truncation(tmp_path):
+    path = encode(tmp_path / "a.mp4", moving(3))
+    path.write_bytes(path.read_bytes() + b"maker notes follow")
+    assert len(FileVideo(path)) == 3
+
+
+@pytest.mark.parametrize("name", ["h264.mp4", "h264.mkv", "hevc.mov", "mpeg4.avi"])
+@pytest.mark.parametrize("number", [16, COUNT - 1])
+def test_a_damaged_packet(tmp_path, name, number):
+    path = encode(tmp_path / name, moving(), **ENCODINGS[name])
+    with av.open(str(path)) as container:
+        payload = bytes(list(container.demux())[number])
+    head, _, tail = path.read_bytes().rpartition(payload)
+    path.write_bytes(head + b"\xff" * len(payload) + tail)
+    with pytest.raises(VideoError, match=f"{name}: .*damaged"):
+        list(FileVideo(path).read())
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [(b"", "empty"), (b"some text\n" * 99, "not a video"), (None, "No such file")],
+)
+def test_unreadable(tmp_path, content, cause):
+    if content is not None:
+        (tmp_path / "a.mp4").write_bytes(content)
+    clip = FileVideo(tmp_path / "a.mp4")
+    with pytest.raises(VideoError, match=f"a.mp4: .*{cause}"):
+        clip.read()
+
+
+def test_a_path_is_only_a_path(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    encode(tmp_path / "a.mp4", moving(2))
+    for name in "concat:a.mp4", "é 猫 %03d?.mp4":
+        encode(tmp_path / name, moving(3))
+        assert len(FileVideo(name)) == 3
+    (tmp_path / "list.mp4").write_text("ffconcat version 1.0\nfile a.mp4\n")
+    with pytest.raises(VideoError, match="not a video"):
+        len(FileVideo("list.mp4"))
+
+
+def test_size_limit(tmp_path, monkeypatch):
+    monkeypatch.setattr(video, "MAX_PIXELS", 1000)
+    with pytest.raises(VideoError, match="96×64 is above the limit"):
+        len(FileVideo(encode(tmp_path / "a.mp4", moving(1))))
+
+
+@pytest.mark.parametrize("wrong", [{"start": -1}, {"stop": -1}, {"step": 0}, {"size": (0, 4)}])
+def test_wrong_arguments(wrong):
+    with pytest.raises(UsageError, match="cannot"):
+        FileVideo("a.mp4").read(**wrong)
