@@ -1,9 +1,28 @@
 """Videos, masks, overlays and tags on disk. Nothing here imports JAX."""
 
+from jaxvos.io.atomic import atomic_path, write_json
 from jaxvos.io.discovery import find_videos
+from jaxvos.io.masks import palette_color, read_mask, write_mask
+from jaxvos.io.overlay import OverlayWriter
+from jaxvos.io.tags import Tags, read_tags
 from jaxvos.io.video import Size, Video
 from jaxvos.io.video_array import ArrayVideo
 from jaxvos.io.video_file import FileVideo
 from jaxvos.io.video_folder import FolderVideo
 
-__all__ = ["ArrayVideo", "FileVideo", "FolderVideo", "Size", "Video", "find_videos"]
+__all__ = [
+    "ArrayVideo",
+    "FileVideo",
+    "FolderVideo",
+    "OverlayWriter",
+    "Size",
+    "Tags",
+    "Video",
+    "atomic_path",
+    "find_videos",
+    "palette_color",
+    "read_mask",
+    "read_tags",
+    "write_json",
+    "write_mask",
+]

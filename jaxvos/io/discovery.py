@@ -3,12 +3,12 @@
 import collections
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from jaxvos.errors import UsageError
-from jaxvos.io.names import IMAGE_SUFFIXES, VIDEO_SUFFIXES, entries, files_with, folded
+from jaxvos.io.names import IMAGE_SUFFIXES, VIDEO_SUFFIXES, files_with, folded, walk
 from jaxvos.io.video import Video
 from jaxvos.io.video_file import FileVideo
 from jaxvos.io.video_folder import FolderVideo
@@ -38,7 +38,7 @@ def find_videos(
         exclude: The output folder. It is skipped, as are the output folders of earlier runs.
 
     Returns:
-        The videos, each once, in the order of the inputs and in natural order within each.
+        The videos, each once, in the order of the inputs. A folder's files precede its subfolders.
 
     Raises:
         UsageError: An input is missing or has no videos, or two names cannot be told apart.
@@ -69,7 +69,7 @@ def _search(given: str | os.PathLike[str], excluded: Path | None) -> list[_Found
         root = root.resolve() if root.name == ".." else root
         if files_with(IMAGE_SUFFIXES, [root]):
             raise UsageError(f"{given}: this is one image; give the folder of frames")
-        paths = list(_walk(root, excluded, ())) if root.is_dir() else [root]
+        paths = _videos_below(root, excluded) if root.is_dir() else [root]
     except OSError as error:
         raise UsageError(f"{error.filename}: {error.strerror}") from error
     if not paths:
@@ -84,21 +84,22 @@ def _search(given: str | os.PathLike[str], excluded: Path | None) -> list[_Found
     return found
 
 
-def _walk(folder: Path, excluded: Path | None, ancestors: tuple[Path, ...]) -> Iterator[Path]:
-    real = folder.resolve()
-    is_output = real == excluded or ((real / "run.json").is_file() and (real / "masks").is_dir())
-    if real in ancestors or (is_output and ancestors):
-        return
-    children = [c for c in entries(folder) if not (is_output and c.name in _OUTPUT_FOLDERS)]
-    videos: list[Path] = []
-    for child in children:
-        if child.is_dir():
-            videos += _walk(child, excluded, (*ancestors, real))
-        else:
-            videos += files_with(VIDEO_SUFFIXES, [child])
-    if _are_frames(files_with(IMAGE_SUFFIXES, children), videos):
-        yield folder
-    yield from videos
+def _videos_below(root: Path, excluded: Path | None) -> list[Path]:
+    def is_output(folder: Path) -> bool:
+        is_earlier_run = (folder / "run.json").is_file() and (folder / "masks").is_dir()
+        return is_earlier_run or folder.resolve() == excluded
+
+    def skip(folder: Path) -> bool:
+        # The input may itself be an output folder, with its videos beside the results.
+        return is_output(folder) or (folder.name in _OUTPUT_FOLDERS and is_output(folder.parent))
+
+    below: dict[Path, list[Path]] = collections.defaultdict(list)
+    for folder, files in walk(root, skip):
+        videos = files_with(VIDEO_SUFFIXES, files) + below.pop(folder, [])
+        if _are_frames(files_with(IMAGE_SUFFIXES, files), videos):
+            videos.insert(0, folder)
+        below[folder.parent] += videos
+    return below[root.parent]
 
 
 def _are_frames(images: list[Path], videos: list[Path]) -> bool:

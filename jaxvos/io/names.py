@@ -1,10 +1,12 @@
-"""What a file's name says about it, and when two names are the same."""
+"""Listing folders, and what a file's name says about it."""
 
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 import natsort
+
+from jaxvos.errors import VideoError
 
 IMAGE_SUFFIXES = frozenset(
     {".avif", ".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
@@ -17,7 +19,9 @@ VIDEO_SUFFIXES = frozenset({
 })
 # fmt: on
 
-_SYSTEM_FOLDERS = frozenset({"$RECYCLE.BIN", "@eaDir", "System Volume Information", "__MACOSX"})
+_SYSTEM_FOLDERS = frozenset(
+    {"$RECYCLE.BIN", "@eaDir", "System Volume Information", "__MACOSX", "lost+found"}
+)
 
 
 def folded(name: str) -> str:
@@ -35,6 +39,24 @@ def entries(folder: Path) -> list[Path]:
     ]
 
 
+def walk(
+    folder: Path, skip: Callable[[Path], bool] = lambda _: False, _above: tuple[Path, ...] = ()
+) -> Iterator[tuple[Path, list[Path]]]:
+    """Yields each folder of a tree with its files, after the folders below it.
+
+    Links are followed unless they form a loop. Folders for which `skip` is true are not entered.
+    """
+    if (real := folder.resolve()) in _above:
+        return
+    files = []
+    for child in entries(folder):
+        if not child.is_dir():
+            files.append(child)
+        elif not skip(child):
+            yield from walk(child, skip, (*_above, real))
+    yield folder, files
+
+
 def files_with(suffixes: frozenset[str], paths: Iterable[Path]) -> list[Path]:
     """Keeps the files that have one of the lower-case `suffixes`, in any case."""
     return [path for path in paths if path.suffix.lower() in suffixes and not path.is_dir()]
@@ -44,10 +66,14 @@ def images_by_stem(folder: Path) -> dict[str, Path]:
     """Maps the stem of each image in a folder to its path, in natural order.
 
     Raises:
-        ValueError: Two images have one stem.
+        VideoError: The folder is unreadable, or two images have one stem.
     """
+    try:
+        paths = files_with(IMAGE_SUFFIXES, entries(folder))
+    except OSError as error:
+        raise VideoError(f"{folder}: {error.strerror}") from error
     images: dict[str, Path] = {}
-    for path in files_with(IMAGE_SUFFIXES, entries(folder)):
+    for path in paths:
         if (other := images.setdefault(folded(path.stem), path)) != path:
-            raise ValueError(f"{other.name} and {path.name} are the same frame; remove one")
+            raise VideoError(f"{other} and {path.name} are the same frame; remove one")
     return {path.stem: path for path in images.values()}

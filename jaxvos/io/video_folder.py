@@ -27,10 +27,7 @@ class FolderVideo(Video):
     @functools.cached_property
     def files(self) -> tuple[Path, ...]:
         """The image of each frame."""
-        try:
-            files = tuple(images_by_stem(self.path).values())
-        except (OSError, ValueError) as error:
-            raise VideoError(f"{self.path}: {getattr(error, 'strerror', error)}") from error
+        files = tuple(images_by_stem(self.path).values())
         if not files:
             raise VideoError(f"{self.path}: the folder holds no images")
         return files

@@ -1,0 +1,69 @@
+"""Drawing objects on a frame."""
+
+import functools
+from collections.abc import Mapping
+
+import cv2
+import numpy as np
+from PIL import Image, ImageDraw, ImageFont
+
+from jaxvos.io.masks import palette_color
+
+_FILL_OPACITY = 0.4
+
+
+@functools.cache
+def overlay_color(object_id: int) -> tuple[int, ...]:
+    """Returns an id's palette colour, brightened to stand out on footage."""
+    levels = np.interp(palette_color(object_id), [0, 64, 128, 255], [48, 150, 235, 255])
+    return tuple(round(level) for level in levels)
+
+
+def draw_objects(frame: np.ndarray, label_map: np.ndarray, labels: Mapping[int, str]) -> np.ndarray:
+    """Returns a copy of a frame with each object tinted, outlined and labelled.
+
+    Args:
+        frame: uint8 RGB `[H, W, 3]`.
+        label_map: Integers `[H, W]`; 0 is the background.
+        labels: The text for each id. An id without one is labelled with its number.
+    """
+    canvas = frame.copy()
+    scale = max(frame.shape[:2]) / 854
+    anchors = {}
+    for object_id in np.flatnonzero(np.bincount(label_map[label_map > 0])).tolist():
+        mask = (label_map == object_id).view(np.uint8)
+        x, y, width, height = cv2.boundingRect(mask)
+        box = np.s_[y : y + height, x : x + width]
+        color = overlay_color(object_id)
+        # An affine map of RGB, which blends each pixel with the colour.
+        tint = np.column_stack([np.eye(3) * (1 - _FILL_OPACITY), np.multiply(color, _FILL_OPACITY)])
+        cv2.copyTo(cv2.transform(canvas[box], tint), mask[box], canvas[box])
+        contours, _ = cv2.findContours(
+            mask[box], cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE, offset=(x, y)
+        )
+        cv2.drawContours(canvas, contours, -1, color, max(round(2 * scale), 1), cv2.LINE_AA)
+        anchors[object_id] = x + width // 2, y
+    for object_id, (x, y) in anchors.items():
+        text = labels.get(object_id, str(object_id))
+        _paste_above(
+            canvas, _badge(text, overlay_color(object_id), max(round(17 * scale), 11)), x, y
+        )
+    return canvas
+
+
+@functools.lru_cache(maxsize=256)
+def _badge(text: str, color: tuple[int, ...], font_size: int) -> np.ndarray:
+    font = ImageFont.load_default(font_size)
+    width, height = round(font.getlength(text)) + font_size * 2 // 3, font_size * 4 // 3
+    badge = Image.new("RGB", (width, height), color)
+    ink = "black" if np.dot(color, [0.299, 0.587, 0.114]) > 140 else "white"
+    ImageDraw.Draw(badge).text((width / 2, height / 2), text, ink, font, anchor="mm")
+    return np.asarray(badge)
+
+
+def _paste_above(canvas: np.ndarray, badge: np.ndarray, x: int, y: int) -> None:
+    badge = badge[: canvas.shape[0], : canvas.shape[1]]
+    height, width, _ = badge.shape
+    left = min(max(x - width // 2, 0), canvas.shape[1] - width)
+    top = max(y - height - height // 5, 0)
+    canvas[top : top + height, left : left + width] = badge

@@ -1,0 +1,109 @@
+"""Label maps as image files."""
+
+import os
+import zlib
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from jaxvos.errors import UsageError, VideoError
+from jaxvos.io.atomic import atomic_path
+from jaxvos.io.images import open_image
+
+MAX_INDEXED_OBJECTS = 254
+"""The most objects in an indexed PNG: DAVIS and PASCAL VOC reserve 255 for void."""
+
+MAX_OBJECTS = 65535
+"""The most objects in a 16-bit PNG."""
+
+
+def palette_color(object_id: int) -> tuple[int, int, int]:
+    """Returns the RGB colour of an id in the palette of DAVIS and PASCAL VOC.
+
+    >>> palette_color(1), palette_color(15)
+    ((128, 0, 0), (192, 128, 128))
+    """
+    red, green, blue = (
+        sum((int(object_id) >> (3 * bit + channel) & 1) << (7 - bit) for bit in range(8))
+        for channel in range(3)
+    )
+    return red, green, blue
+
+
+_PALETTE = bytes(level for i in range(256) for level in palette_color(i))
+_ID_OF_COLOR = {int.from_bytes(palette_color(i)): i for i in range(256)}
+
+
+def write_mask(path: str | os.PathLike[str], labels: np.ndarray, *, objects: int) -> None:
+    """Writes a label map as a PNG, atomically.
+
+    Args:
+        path: The file. Missing folders above it are made.
+        labels: Integers `[H, W]` from 0, the background, to `objects`.
+        objects: The number of objects in the whole video. Up to 254 give an indexed PNG, more give
+            16-bit grey, so that all masks of a video have one format.
+    """
+    if objects > MAX_OBJECTS:
+        raise VideoError(f"{path}: {objects:,} objects are above the limit of {MAX_OBJECTS:,}")
+    if labels.ndim != 2 or labels.dtype.kind not in "biu":
+        raise UsageError(f"{path}: expected integers [H, W], got {labels.dtype} {labels.shape}")
+    if labels.min() < 0 or labels.max() > objects:
+        raise UsageError(f"{path}: the labels are not all between 0 and {objects}")
+    if objects > MAX_INDEXED_OBJECTS:
+        image = Image.fromarray(labels.astype(np.uint16))
+    else:
+        image = Image.fromarray(labels.astype(np.uint8))
+        image.putpalette(_PALETTE)
+    with atomic_path(path) as temporary:
+        image.save(temporary, "PNG", compress_level=1, compress_type=zlib.Z_RLE)
+
+
+def read_mask(path: str | os.PathLike[str]) -> np.ndarray:
+    """Reads an image as a label map `[H, W]` of integers, with 0 for the background.
+
+    Palette indices and grey levels are ids, except that white on black is id 1. A JPEG is
+    thresholded at 128. An RGB colour gives its id in the palette or, if it has none there,
+    `0x1RRGGBB`. Transparent pixels are background.
+
+    Raises:
+        VideoError: The file is not a readable image.
+    """
+    with open_image(Path(path)) as image:
+        if image.format == "JPEG":
+            return (np.asarray(image.convert("L")) >= 128).astype(np.uint8)
+        if image.mode.startswith("I") or (image.mode == "P" and _is_indexed_by_id(image)):
+            return np.array(image)
+        if image.mode in ("1", "L"):
+            return _ids_of_greys(np.array(image.convert("L")))
+        rgba = np.asarray(image.convert("RGBA"))
+    opaque = rgba[..., 3] > 0
+    rgb = rgba[..., :3] * opaque[..., None]
+    if not rgb.any() and not opaque.all():  # The shape is drawn in the alpha channel alone.
+        return opaque.astype(np.uint8)
+    return _ids_of_colors(rgb)
+
+
+def _is_indexed_by_id(image: Image.Image) -> bool:
+    """PNG optimisers reorder a palette. Black, the background, may then have another index."""
+    palette = np.reshape(image.getpalette() or [0, 0, 0], (-1, 3))
+    is_black = np.asarray(palette.sum(axis=1) == 0)
+    return bool(is_black[0] or not np.any(image.histogram()[: len(palette)] * is_black))
+
+
+def _ids_of_greys(grey: np.ndarray) -> np.ndarray:
+    is_white = grey == 255
+    is_binary = np.count_nonzero(is_white) == np.count_nonzero(grey)
+    return is_white.astype(np.uint8) if is_binary else grey
+
+
+def _ids_of_colors(rgb: np.ndarray) -> np.ndarray:
+    packed = rgb @ np.array([1 << 16, 1 << 8, 1], np.int32)
+    colors = np.unique(packed)
+    is_grey = not np.any(colors % 0x010101)
+    if is_grey and not set(colors.tolist()) <= _ID_OF_COLOR.keys():
+        return _ids_of_greys(rgb[..., 0].copy())
+    ids = np.array(
+        [_ID_OF_COLOR.get(color, 1 << 24 | color) for color in colors.tolist()], np.int32
+    )
+    return ids[np.searchsorted(colors, packed)]

@@ -1,0 +1,57 @@
+import av
+import numpy as np
+import pytest
+
+from jaxvos.errors import UsageError
+from jaxvos.io import FileVideo, OverlayWriter
+from jaxvos.io.drawing import draw_objects, overlay_color
+
+FRAME = np.full((95, 161, 3), (30, 160, 90), np.uint8)
+LABELS = np.zeros((95, 161), np.uint16)
+LABELS[40:80, 20:60], LABELS[40:80, 100:140] = 1, 300
+
+
+def test_timing_size_and_colours(tmp_path):
+    path, times = tmp_path / "new" / "a:b.mp4", np.array([5, 5.04, 5.5, 6, 6.25])
+    with OverlayWriter(path, (161, 95), {1: "dog 1", 300: "猫"}) as writer:
+        for time in times:
+            writer.write(FRAME, LABELS, time)
+        assert not path.exists()
+    with av.open(f"file:{path}") as container:
+        stream = container.streams.video[0]
+        assert (stream.codec.name, stream.format.name) == ("h264", "yuv420p")
+        assert container.duration / av.time_base == pytest.approx(1.5)
+    video = FileVideo(path)
+    assert video.size == (162, 96)
+    np.testing.assert_allclose(video.times, times - 5)
+    for frame in video.read():
+        np.testing.assert_allclose(frame[90, 80], FRAME[0, 0], atol=6)
+        for x, object_id in (40, 1), (120, 300):
+            tinted = 0.6 * FRAME[0, 0] + 0.4 * np.array(overlay_color(object_id))
+            np.testing.assert_allclose(frame[60, x], tinted, atol=10)
+
+
+def test_the_label_is_above_its_object():
+    dog, cat = (draw_objects(FRAME, LABELS, {1: text}) for text in ("dog", "cat"))
+    rows, columns = np.nonzero((dog != cat).any(axis=2))
+    assert rows.max() < 40
+    assert 20 < columns.mean() < 60
+    np.testing.assert_array_equal(draw_objects(FRAME, 0 * LABELS, {}), FRAME)
+
+
+def test_one_tiny_frame(tmp_path):
+    with OverlayWriter(tmp_path / "a.mp4", (1, 1), {1: "a long label"}) as writer:
+        writer.write(FRAME[:1, :1], np.ones((1, 1), bool), 0)
+    assert [frame.shape for frame in FileVideo(tmp_path / "a.mp4").read()] == [(2, 2, 3)]
+
+
+def test_a_failure_leaves_no_file(tmp_path):
+    def write():
+        with OverlayWriter(tmp_path / "a.mp4", (161, 95), {}) as writer:
+            for i in range(30):
+                writer.write(FRAME, LABELS, i)
+            writer.write(FRAME[1:], LABELS, 30)
+
+    with pytest.raises(UsageError, match="expected 161×95"):
+        write()
+    assert not list(tmp_path.iterdir())
