@@ -1,0 +1,41 @@
+"""Runs networks under `jit` with little overhead per call."""
+
+import functools
+from collections.abc import Callable
+from typing import Any, Concatenate, ParamSpec, TypeVar
+
+import jax
+import jax.numpy as jnp
+from flax import nnx
+from jax.typing import DTypeLike
+from numpy._core._multiarray_umath import __cpu_features__
+
+Network = TypeVar("Network", bound=nnx.Module)
+Arguments = ParamSpec("Arguments")
+Output = TypeVar("Output")
+
+
+def fastest_dtype() -> DTypeLike:
+    """bfloat16 where the default device has units for it, and float32 elsewhere."""
+    device = jax.devices()[0]
+    if device.platform == "cpu":
+        native = __cpu_features__.get("AVX512BF16", False)
+    else:
+        native = float(getattr(device, "compute_capability", 8)) >= 8
+    return jnp.bfloat16 if native else jnp.float32
+
+
+def bind(
+    function: Callable[Concatenate[Network, Arguments], Output], network: Network
+) -> Callable[Arguments, Output]:
+    """Jits `function` with `network` as its first argument.
+
+    The network is taken apart once. `nnx.jit` would walk its hundreds of modules on every call.
+    """
+    leaves, structure = jax.tree.flatten(network)
+
+    @functools.wraps(function)
+    def call(leaves: list[jax.Array], *args: Any, **kwargs: Any) -> Output:
+        return function(jax.tree.unflatten(structure, leaves), *args, **kwargs)
+
+    return functools.partial(jax.jit(call), leaves)

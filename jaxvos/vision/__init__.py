@@ -1,0 +1,5 @@
+"""Image work on the host, by OpenCV.
+
+Images are uint8, RGB or grey. Flow is (height, width, 2), as (dx, dy) in pixels. Boxes are
+(x0, y0, x1, y1).
+"""

@@ -1,0 +1,66 @@
+"""Rectangles of a frame, stretched onto square canvases of a fixed size.
+
+A window is (x0, y0, x1, y1) in whole pixels. Working on a canvas gives a small object as many
+pixels as a large one, and keeps array shapes the same from video to video.
+"""
+
+import cv2
+import numpy as np
+
+_MAX_STRETCH = 1.8
+
+
+def window_around(
+    boxes: np.ndarray, size: tuple[int, int], *, margin: float, smallest: float
+) -> np.ndarray:
+    """The window that holds all `boxes`, within a frame of `size`.
+
+    Args:
+        boxes: (n, 4), in pixels.
+        size: The frame's width and height.
+        margin: Added on each side, as a share of the size of the boxes' hull.
+        smallest: The least width and height, as a share of the frame's shorter side.
+    """
+    low, high = np.clip(boxes[:, :2].min(0), 0, size), np.clip(boxes[:, 2:].max(0), 0, size)
+    extent = high - low + 2 * margin * np.sqrt((high - low).prod())
+    extent = np.maximum(extent, max(extent.max() / _MAX_STRETCH, smallest * min(size), 1))
+    extent = np.minimum(np.ceil(extent), size)
+    corner = np.clip(np.round((low + high - extent) / 2), 0, size - extent)
+    return np.concatenate([corner, corner + extent]).astype(int)
+
+
+def crop(image: np.ndarray, window: np.ndarray, side: int) -> np.ndarray:
+    """The canvas of an image's window."""
+    x0, y0, x1, y1 = window
+    shrinks = min(x1 - x0, y1 - y0) > 1.5 * side
+    method = cv2.INTER_AREA if shrinks else cv2.INTER_LINEAR
+    return cv2.resize(image[y0:y1, x0:x1], (side, side), interpolation=method)
+
+
+def to_canvas(box: np.ndarray, window: np.ndarray, side: int) -> np.ndarray:
+    """A box of the frame, in the pixels of a window's canvas."""
+    return (box - np.tile(window[:2], 2)) / np.tile(window[2:] - window[:2], 2) * side
+
+
+def mask_box(mask: np.ndarray, window: np.ndarray) -> np.ndarray:
+    """The box, in the frame, of a boolean mask on a window's canvas."""
+    x, y, width, height = cv2.boundingRect(mask.view(np.uint8))
+    scale = (window[2:] - window[:2]) / mask.shape[::-1]
+    return np.array([x, y, x + width, y + height]) * np.tile(scale, 2) + np.tile(window[:2], 2)
+
+
+def transfer(
+    canvas: np.ndarray, source: np.ndarray, target: np.ndarray, side: int, *, outside: float
+) -> np.ndarray:
+    """Resamples a float canvas of the window `source` onto a canvas of the window `target`."""
+    x0, y0, x1, y1 = to_canvas(target, source, len(canvas))
+    step_x, step_y = (x1 - x0) / side, (y1 - y0) / side
+    matrix = np.array([[step_x, 0, x0 + step_x / 2 + 0.5], [0, step_y, y0 + step_y / 2 + 0.5]])
+    # The repeated rim keeps an object that touches the frame's edge from fading there.
+    return cv2.warpAffine(
+        np.pad(canvas, 1, "edge"),
+        matrix,
+        (side, side),
+        flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
+        borderValue=(outside,),
+    )
