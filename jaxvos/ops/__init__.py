@@ -3,7 +3,7 @@
 Conventions:
 
 - Images are ``[H, W, C]``. Masks are ``[..., H, W]``, boolean or soft in [0, 1]. Label costs and
-  marginals put the labels first: ``[L, H, W]`` or ``[L, T, H, W]``.
+  marginals put the labels first: ``[L, H, W]``, ``[L, T, H, W]`` or, on a graph, ``[L, N]``.
 - Flow is ``[H, W, 2]`` and holds (dx, dy) in pixels, with x to the right and y down.
 - Boxes are (x₀, y₀, x₁, y₁) on pixel edges: the top left pixel is (0, 0, 1, 1). Pad with zeros.
 - A ``valid`` mask marks real entries; the padding may hold anything, NaN included. A mean over
@@ -28,6 +28,8 @@ from jaxvos.ops.boxes import (
     masks_to_boxes,
 )
 from jaxvos.ops.energy import (
+    GraphEdges,
+    GraphEnergy,
     PottsEnergy,
     SpatialEdges,
     TemporalEdges,
@@ -36,6 +38,7 @@ from jaxvos.ops.energy import (
     temporal_edges,
     temporal_unary,
 )
+from jaxvos.ops.graph_cut import Cut, alpha_expansion, min_cut
 from jaxvos.ops.mean_field import mean_field_marginals
 from jaxvos.ops.pooling import l2_normalise, pool_features, pool_masks, tracklet_features
 from jaxvos.ops.scoring import (
@@ -54,6 +57,9 @@ from jaxvos.ops.similarity import Neighbours, nearest_neighbours, similarity_mat
 from jaxvos.ops.warping import Warped, compose_flows, photometric_confidence, warp
 
 __all__ = [
+    "Cut",
+    "GraphEdges",
+    "GraphEnergy",
     "Neighbours",
     "PottsEnergy",
     "Selection",
@@ -61,6 +67,7 @@ __all__ = [
     "Stop",
     "TemporalEdges",
     "Warped",
+    "alpha_expansion",
     "boundary_motion",
     "box_area",
     "box_containment",
@@ -77,6 +84,7 @@ __all__ = [
     "mask_motion_score",
     "masks_to_boxes",
     "mean_field_marginals",
+    "min_cut",
     "min_max_scale",
     "motion_score",
     "nearest_neighbours",

@@ -1,5 +1,6 @@
-"""The Potts energy of a labelling of one frame's pixels, or of a video's."""
+"""The Potts energy of a labelling of a frame's pixels, a video's, or a graph's nodes."""
 
+import math
 from typing import NamedTuple
 
 import jax
@@ -65,6 +66,65 @@ class PottsEnergy(NamedTuple):
         if self.temporal:
             pairs = f"{frames[0] - 1} {height} {width}"
             check_shapes(target=(self.temporal.target, pairs), weight=(self.temporal.weight, pairs))
+
+
+class GraphEdges(NamedTuple):
+    """A list of undirected edges. Repeated edges add up, and a self-loop costs nothing.
+
+    Pad with edges of weight 0, or with edges that have an end outside [0, N).
+
+    Attributes:
+        first: ``[E]``, the node at one end.
+        second: ``[E]``, the node at the other.
+        weight: ``[E]``, non-negative.
+    """
+
+    first: jax.Array
+    second: jax.Array
+    weight: jax.Array
+
+    def without_padding(self, size: int) -> "GraphEdges":
+        """Puts every end within `size` nodes, and gives padding and self-loops a weight of 0."""
+        first, second = (jnp.clip(end, 0, size - 1).astype(jnp.int32) for end in self[:2])
+        real = (first == self.first) & (second == self.second) & (first != second)
+        return GraphEdges(first, second, zero_invalid(self.weight, real))
+
+
+class GraphEnergy(NamedTuple):
+    """The energy of `PottsEnergy` on any graph, such as the superpixels of Wang (2017), Eq. 6.
+
+    Attributes:
+        unary: ``[L, N]``, each label's cost at each node. Pad with nodes of cost 0 and no edges.
+        edges: The edges.
+    """
+
+    unary: jax.Array
+    edges: GraphEdges
+
+    def check(self) -> None:
+        """Raises `ValueError` if the parts do not describe a graph."""
+        first, second, weight = self.edges
+        check_shapes(
+            unary=(self.unary, "L N"),
+            first=(first, "E"),
+            second=(second, "E"),
+            weight=(weight, "E"),
+        )
+
+
+Energy = PottsEnergy | GraphEnergy
+
+
+def as_graph(energy: PottsEnergy) -> GraphEnergy:
+    """Lists the edges of a grid, whose pixels become nodes in reading order."""
+    shape = energy.unary.shape[1:]
+    node = jnp.arange(math.prod(shape)).reshape(shape)
+    edges = [GraphEdges(*ends, w) for ends, w in zip(_edge_ends(node), energy.spatial, strict=True)]
+    if energy.temporal:
+        earlier = jax.vmap(at_targets)(node[:-1], energy.temporal.target)
+        edges.append(GraphEdges(node[1:], earlier, energy.temporal.weight))
+    joined = jax.tree.map(lambda *parts: jnp.concatenate(parts, None), *edges)
+    return GraphEnergy(jax.lax.collapse(jnp.asarray(energy.unary), 1), joined)
 
 
 def contrast_weights(
@@ -159,12 +219,12 @@ def temporal_unary(marginals: ArrayLike, edges: TemporalEdges) -> jax.Array:
     return edges.weight * (1 - at_targets(as_float(marginals), edges.target))
 
 
-def labelling_energy(energy: PottsEnergy, labels: ArrayLike) -> jax.Array:
+def labelling_energy(energy: Energy, labels: ArrayLike) -> jax.Array:
     """Evaluates E(x), as defined in `PottsEnergy`.
 
     Args:
         energy: The costs and edges.
-        labels: ``[H, W]`` or ``[T, H, W]`` integers in [0, L).
+        labels: ``[H, W]``, ``[T, H, W]`` or ``[N]`` integers in [0, L).
 
     Returns:
         A scalar.
@@ -179,6 +239,9 @@ def labelling_energy(energy: PottsEnergy, labels: ArrayLike) -> jax.Array:
     check_shapes(labels=(labels, " ".join(map(str, energy.unary.shape[1:]))))
     labels = jnp.asarray(labels, int)
     total = jnp.take_along_axis(as_float(energy.unary), labels[None], 0).sum()
+    if isinstance(energy, GraphEnergy):
+        first, second, weight = energy.edges.without_padding(len(labels))
+        return total + zero_invalid(weight, labels[first] != labels[second]).sum()
     for weight, (a, b) in zip(energy.spatial, _edge_ends(labels), strict=True):
         total += zero_invalid(weight, a != b).sum()
     if energy.temporal:

@@ -7,18 +7,15 @@ import jax
 import jax.numpy as jnp
 from jax.typing import ArrayLike
 
+from jaxvos.ops._costs import finite_costs
 from jaxvos.ops._flow import at_targets
-from jaxvos.ops._numerics import as_float, as_mask, zero_invalid
-from jaxvos.ops._shapes import check_shapes
-from jaxvos.ops.energy import PottsEnergy, SpatialEdges, TemporalEdges
-
-# Stands in for an infinite cost, so that differences of costs stay finite.
-_LARGE = 1e30
+from jaxvos.ops._numerics import zero_invalid
+from jaxvos.ops.energy import Energy, GraphEnergy, PottsEnergy, SpatialEdges, TemporalEdges
 
 
 @functools.partial(jax.jit, static_argnames="iterations")
 def mean_field_marginals(
-    energy: PottsEnergy, *, iterations: int = 5, label_valid: ArrayLike | None = None
+    energy: Energy, *, iterations: int = 5, label_valid: ArrayLike | None = None
 ) -> jax.Array:
     """Approximates the marginals of P(x) ∝ exp(−E(x)) by a product of one distribution a pixel.
 
@@ -31,9 +28,13 @@ def mean_field_marginals(
     differentiable stand-in for the graph cuts of Tsai et al. (2016), Eq. 1, and Wang (2017), Eq. 6.
     To stream a video, add `temporal_unary` to each frame's costs.
 
+    A `GraphEnergy` has no such colouring, so all its nodes change at once, and each one's log q
+    goes 1 / (1 + Σᵣ wₚᵣ / 2) of the way. By Pinsker's inequality that step cannot raise the free
+    energy either. The fixed points are the same, but strong edges need more iterations.
+
     Args:
         energy: The costs and edges. A cost may be +∞, to forbid a label at a pixel.
-        iterations: Sweeps over the grid. Evidence travels two pixels in each. Static.
+        iterations: Sweeps. Evidence travels two pixels, or one edge of a graph, in each. Static.
         label_valid: ``[L]``, the labels in use.
 
     Returns:
@@ -49,21 +50,44 @@ def mean_field_marginals(
         [[1 1 1]]
     """
     energy.check()
-    check_shapes(unary=(energy.unary, "L H W | L T H W"), label_valid=(label_valid, "L"))
     if iterations < 0:
         raise ValueError(f"iterations must not be negative, not {iterations}")
-    cost = jnp.clip(as_float(energy.unary), -_LARGE, _LARGE)
-    cost = jnp.where(as_mask(label_valid, cost.shape), cost, 2 * _LARGE)
+    cost = finite_costs(energy.unary, label_valid)
+    if isinstance(energy, GraphEnergy):
+        solve = functools.partial(_sweep_graph, energy, iterations=iterations)
+    else:
+        solve = functools.partial(_sweep_grid, energy, iterations=iterations)
     if len(cost) == 2:
         # The update is linear in q, so q(1) − q(0) is all that two labels need.
-        margin = _sweep(energy, cost[:1] - cost[1:], lambda z: jnp.tanh(z / 2), iterations)
+        margin = solve(cost[:1] - cost[1:], lambda z: jnp.tanh(z / 2))
         marginals = jnp.concatenate([1 - margin, 1 + margin]) / 2
     else:
-        marginals = _sweep(energy, -cost, _softmax, iterations)
+        marginals = solve(-cost, _softmax)
     return zero_invalid(marginals, label_valid)
 
 
-def _sweep(
+def _sweep_graph(
+    energy: GraphEnergy,
+    logits: jax.Array,
+    activation: Callable[[jax.Array], jax.Array],
+    iterations: int,
+) -> jax.Array:
+    """Iterates q = activation(z), with z taking damped steps to logits + Σᵣ wₚᵣ qᵣ."""
+    first, second, weight = energy.edges.without_padding(logits.shape[1])
+
+    def neighbour_sum(q: jax.Array) -> jax.Array:
+        total = jnp.zeros_like(q).at[:, first].add(weight * q[:, second])
+        return total.at[:, second].add(weight * q[:, first])
+
+    step = 1 / (1 + neighbour_sum(jnp.ones_like(logits[:1])) / 2)
+
+    def iterate(_: int, z: jax.Array) -> jax.Array:
+        return z + step * (logits + neighbour_sum(activation(z)) - z)
+
+    return activation(jax.lax.fori_loop(0, iterations, iterate, logits))
+
+
+def _sweep_grid(
     energy: PottsEnergy,
     logits: jax.Array,
     activation: Callable[[jax.Array], jax.Array],

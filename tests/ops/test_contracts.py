@@ -34,6 +34,11 @@ def arguments(name, seed):
     search = {"queries": vectors, "keys": real(N, 6), "query_valid": valid, "key_valid": valid}
     choice = {"affinity": vectors, "client_weights": real(6), "candidate_valid": valid}
     return {
+        "alpha_expansion": {
+            "energy": energy,
+            "initial": rng.integers(0, N, (2, H, W)),
+            "label_valid": valid,
+        },
         "boundary_motion": {"masks": masks > 0.5, "flow": real(N, H, W, 2), "valid": valid},
         "box_area": {"boxes": boxes},
         "box_containment": {"a": boxes, "b": others},
@@ -50,6 +55,7 @@ def arguments(name, seed):
         "mask_motion_score": {"masks": masks, "motion": real(H, W), "valid": valid},
         "masks_to_boxes": {"masks": masks > 0.9},
         "mean_field_marginals": {"energy": energy, "label_valid": valid},
+        "min_cut": {"energy": ops.PottsEnergy(4 * real(2, 2, H, W), energy.spatial)},
         "min_max_scale": {"values": real(N), "valid": valid},
         "motion_score": {"total": real(N), "area": real(N)},
         "nearest_neighbours": search | {"query_groups": np.arange(N), "key_groups": np.arange(N)},

@@ -12,6 +12,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import softmax, xlogy
 
 from jaxvos import ops
+from jaxvos.ops.energy import as_graph
 
 seeds = st.integers(0, 999)
 
@@ -116,10 +117,12 @@ def test_mean_field_matches_dense_coordinate_descent(labels, grid, temporal):
     assert_allclose(result, q.reshape(labels, *grid), atol=1e-5)
 
 
+@pytest.mark.parametrize("listed", [False, True])
 @given(seed=seeds)
-def test_free_energy_never_rises(seed):
+def test_free_energy_never_rises(listed, seed):
     energy = random_energy(seed, 2, (3, 3, 4), strength=8.0)
     unary, weights = dense(energy)
+    energy = as_graph(energy) if listed else energy
     free = []
     for iterations in range(4):
         q = np.float64(ops.mean_field_marginals(energy, iterations=iterations)).reshape(2, -1)
@@ -185,3 +188,20 @@ def test_names_edges_that_do_not_fit_the_grid():
         energy._replace(spatial=ops.SpatialEdges(*energy.spatial[::-1])).check()
     with pytest.raises(ValueError, match="target"):
         energy._replace(temporal=jax.tree.map(lambda x: x[0], energy.temporal)).check()
+
+
+@pytest.mark.parametrize("labels", [2, 3])
+def test_a_grid_and_its_edge_list_have_the_same_energy_and_marginals(labels):
+    grid = random_energy(0, labels, (2, 3, 4), strength=0.5)
+    graph = as_graph(grid)
+    labelling = np.random.default_rng(0).integers(0, labels, (2, 3, 4))
+    expected = ops.labelling_energy(grid, labelling)
+    assert_allclose(ops.labelling_energy(graph, labelling.ravel()), expected, 1e-5)
+    on_grid, on_graph = (ops.mean_field_marginals(e, iterations=60) for e in (grid, graph))
+    assert_allclose(on_graph, on_grid.reshape(labels, -1), atol=1e-4)
+
+
+def test_mean_field_on_a_graph_settles_a_strong_edge_and_ignores_self_loops():
+    edges = ops.GraphEdges(np.array([0, 1]), np.array([1, 1]), np.array([50.0, 500.0]))
+    energy = ops.GraphEnergy(np.array([[0.0, 1.0], [3.0, 0.0]]), edges)
+    assert_allclose(ops.mean_field_marginals(energy, iterations=10), [[1, 1], [0, 0]], atol=0.01)
