@@ -4,13 +4,19 @@ A product rounds its operands to the layer's dtype and accumulates in float32. O
 only bfloat16 form with a fast kernel, and only for dots, so 1×1 convolutions are `Dense` layers.
 """
 
+import math
+from collections.abc import Callable
 from itertools import pairwise
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from flax import nnx
 from jax import Array, lax
 from jax.typing import DTypeLike
+
+_MANY_KEYS = 1024
+_QUERY_CHUNK = 256
 
 
 def einsum(spec: str, a: Array, b: Array, dtype: DTypeLike) -> Array:
@@ -34,6 +40,27 @@ def standardize(images: Array) -> Array:
     return (images - jnp.array([0.485, 0.456, 0.406])) / jnp.array([0.229, 0.224, 0.225])
 
 
+def in_chunks(function: Callable[[Array], Array], x: Array, axis: int, limit: int) -> Array:
+    """Applies a function that treats the slices along an axis separately, to a few at a time.
+
+    On a CPU this keeps the intermediates in the cache. It also keeps a call's scratch memory under
+    the 32 MB above which glibc maps fresh pages for every call. Other devices take `x` whole.
+
+    Args:
+        function: Keeps the axis, and its length.
+        x: The argument.
+        axis: To split along.
+        limit: The most slices in a chunk. `x` stays whole if no size near this divides it.
+    """
+    length, axis = x.shape[axis], axis % x.ndim
+    size = max((n for n in range(limit // 4 + 1, limit + 1) if length % n == 0), default=length)
+    if size == length or jax.default_backend() != "cpu":
+        return function(x)
+    chunks = x.reshape(*x.shape[:axis], -1, size, *x.shape[axis + 1 :])
+    y = jnp.moveaxis(lax.map(function, jnp.moveaxis(chunks, axis, 0)), 0, axis)
+    return y.reshape(*y.shape[:axis], length, *y.shape[axis + 2 :])
+
+
 def attend(
     query: Array, key: Array, value: Array, dtype: DTypeLike, mask: Array | None = None
 ) -> Array:
@@ -49,12 +76,32 @@ def attend(
     Returns:
         (..., queries, value_depth).
     """
-    logits = einsum("...qd,...kd->...qk", query * query.shape[-1] ** -0.5, key, dtype)
-    if mask is not None:
-        logits = jnp.where(mask, logits, jnp.finfo(jnp.float32).min)
-    weights = jnp.exp(logits - lax.stop_gradient(logits.max(-1, keepdims=True)))
-    # Dividing the output, not the weights, saves a pass over the large matrix.
-    return einsum("...qk,...kd->...qd", weights, value, dtype) / weights.sum(-1, keepdims=True)
+    arrays = (query, key, value) if mask is None else (query, key, value, mask)
+    batch = jnp.broadcast_shapes(*(x.shape[:-2] for x in arrays))
+
+    # XLA's CPU kernel for the whole chain is twice as slow if a reshape or a select interrupts it.
+    # So the batch becomes one axis, or none, and the mask is a sum.
+    def flatten(x: Array) -> Array:
+        x = jnp.broadcast_to(x, batch + x.shape[-2:])
+        return x.reshape((-1,) * (math.prod(batch) > 1) + x.shape[-2:])
+
+    key, value = flatten(key).astype(dtype), flatten(value).astype(dtype)
+    bias = None if mask is None else flatten(jnp.where(jnp.atleast_2d(mask), 0.0, -1e30))
+
+    def run(query: Array) -> Array:
+        logits = einsum("...qd,...kd->...qk", query, key, dtype)
+        if bias is not None:
+            logits += bias
+        weights = jnp.exp(logits - lax.stop_gradient(logits.max(-1, keepdims=True)))
+        # Dividing the output, not the weights, saves a pass over the large matrix.
+        return einsum("...qk,...kd->...qd", weights, value, dtype) / weights.sum(-1, keepdims=True)
+
+    query = flatten(query * query.shape[-1] ** -0.5)
+    if key.shape[-2] > _MANY_KEYS and (bias is None or bias.shape[-2] == 1):
+        out = in_chunks(run, query, -2, _QUERY_CHUNK)
+    else:
+        out = run(query)
+    return out.reshape(batch + out.shape[-2:])
 
 
 def split_heads(x: Array, heads: int) -> Array:
@@ -87,6 +134,19 @@ class Dense(nnx.Module):
         return y.reshape(*x.shape[:-1], -1)
 
 
+def _depthwise(x: Array, kernel: Array) -> Array:
+    """A depthwise convolution as a sum of shifts: on a CPU, far faster than XLA's own."""
+    size, (height, width) = len(kernel), x.shape[1:3]
+    padded = jnp.pad(x, ((0, 0), (size // 2, size // 2), (size // 2, size // 2), (0, 0)))
+
+    # A loop, since XLA would repeat one unrolled sum inside each operation that reads it.
+    def add_row(i: Array, total: Array) -> Array:
+        rows = lax.dynamic_slice_in_dim(padded, i, height, 1)
+        return sum((rows[:, :, j : j + width] * kernel[i, j] for j in range(size)), total)
+
+    return lax.fori_loop(0, size, add_row, jnp.zeros(x.shape, jnp.float32))
+
+
 class Conv(nnx.Module):
     """A square convolution, zero-padded on every side as PyTorch does it."""
 
@@ -112,6 +172,8 @@ class Conv(nnx.Module):
         """(batch, height, width, inputs) to (batch, height / stride, width / stride, outputs)."""
         kernel = self.kernel[...]
         pad = kernel.shape[0] // 2
+        if self.groups == x.shape[-1] == kernel.shape[-1] and self.stride == 1:
+            return _depthwise(x, kernel[:, :, 0]) + self.bias[...]
         y = lax.conv_general_dilated(
             x.astype(kernel.dtype),
             kernel,
@@ -165,11 +227,12 @@ class Mlp(nnx.Module):
 
 def sine_positions(height: int, width: int, channels: int) -> Array:
     """DETR's fixed position encoding, (height, width, channels): rows first, then columns."""
-    periods = 10000.0 ** (jnp.arange(channels // 4) / (channels // 4))
+    periods = 10000.0 ** (np.arange(channels // 4) / (channels // 4))
 
     def encode(length: int) -> Array:
-        angles = (jnp.arange(1, length + 1) / (length + 1e-6) * 2 * jnp.pi)[:, None] / periods
-        return jnp.stack([jnp.sin(angles), jnp.cos(angles)], -1).reshape(length, -1)
+        angles = (np.arange(1, length + 1) / (length + 1e-6) * 2 * np.pi)[:, None] / periods
+        waves = np.stack([np.sin(angles), np.cos(angles)], -1).reshape(length, -1)
+        return jnp.asarray(waves, jnp.float32)
 
     return jnp.concatenate(jnp.broadcast_arrays(encode(height)[:, None], encode(width)[None]), -1)
 

@@ -118,7 +118,8 @@ class MaskDecoder(nnx.Module):
 
     def __init__(self, *, dtype: DTypeLike, rngs: nnx.Rngs) -> None:
         def head(outputs: int) -> Mlp:
-            return Mlp(WIDTH, WIDTH, WIDTH, outputs, dtype=dtype, rngs=rngs)
+            # Heads read single tokens, so a narrower dtype would save no time.
+            return Mlp(WIDTH, WIDTH, WIDTH, outputs, dtype=jnp.float32, rngs=rngs)
 
         # One token for presence, one for the IoUs, then one for each mask.
         self.output_tokens = nnx.Param(jnp.zeros((2 + _MASKS, WIDTH)))
@@ -158,7 +159,7 @@ class MaskDecoder(nnx.Module):
         masks = tokens[:, 2 : 2 + _MASKS]
         filters = jnp.stack([head(masks[:, i]) for i, head in enumerate(self.mask_heads)], 1)
         return Candidates(
-            logits=einsum("nmc,nyxc->nmyx", filters, x, jnp.float32),
+            logits=einsum("nyxc,nmc->nyxm", x, filters, jnp.float32).transpose(0, 3, 1, 2),
             iou=jax.nn.sigmoid(self.iou_head(tokens[:, 1])),
             presence=self.presence_head(tokens[:, 0])[:, 0],
             pointers=self.pointer_head(masks),

@@ -9,8 +9,19 @@ from flax import nnx
 from jax import Array
 from jax.typing import DTypeLike
 
-from jaxvos.models.layers import Conv, Dense, LayerNorm, attend, einsum, gelu, standardize
+from jaxvos.models.layers import (
+    Conv,
+    Dense,
+    LayerNorm,
+    attend,
+    einsum,
+    gelu,
+    in_chunks,
+    standardize,
+)
 from jaxvos.models.sam2.config import SIZE_MULTIPLE, WIDTH, Config
+
+_BAND_TOKENS = 1024
 
 
 class Features(NamedTuple):
@@ -91,6 +102,15 @@ class Block(nnx.Module):
 
     def __call__(self, x: Array) -> Array:
         """(batch, rows, columns, inputs) to (batch, rows or half, columns or half, width)."""
+        batch, rows, columns, inputs = x.shape
+        if not self.window or rows % self.window:
+            return self._transform(x)
+        # Bands that are one window high do not interact.
+        bands = x.reshape(-1, self.window, columns, inputs)
+        y = in_chunks(self._transform, bands, 0, max(1, _BAND_TOKENS // (self.window * columns)))
+        return y.reshape(batch, -1, *y.shape[2:])
+
+    def _transform(self, x: Array) -> Array:
         rows, columns = (self.window, self.window) if self.window else x.shape[1:3]
         normed = self.layer_norm1(x)
         query = self.q_proj(normed)

@@ -18,12 +18,12 @@ _TOKENS_PER_POINTER = WIDTH // MEMORY_WIDTH
 
 
 class _Tokens(NamedTuple):
-    """A bank as sequences. The keys are the values plus their positions in space and time."""
+    """A sequence to attend to."""
 
-    spatial_keys: Array  # (objects, slots, pixels, 64)
-    pointer_keys: Array  # (objects, 4 × pointers, 64)
-    values: Array  # (objects, slots × pixels + 4 × pointers, 64)
-    valid: Array  # (objects, 1, slots × pixels + 4 × pointers)
+    keys: Array  # (objects, tokens, channels), before their projection.
+    values: Array  # (objects, tokens, channels).
+    rotations: Array  # (2, tokens, 128).
+    valid: Array | None = None  # (objects, 1, tokens).
 
 
 def _rotations(rows: int, columns: int) -> Array:
@@ -36,8 +36,9 @@ def _rotations(rows: int, columns: int) -> Array:
 
 def _rotate(x: Array, rotations: Array) -> Array:
     """Turns (..., pixels, 256), whose halves are the real and the imaginary parts."""
-    (real, imaginary), (cos, sin) = jnp.split(x, 2, -1), rotations
-    return jnp.concatenate([real * cos - imaginary * sin, imaginary * cos + real * sin], -1)
+    (real, imaginary), (cos, sin) = jnp.split(x[..., None, :], 2, -1), rotations
+    turned = real * jnp.stack([cos, sin], 1) + imaginary * jnp.stack([-sin, cos], 1)
+    return turned.reshape(x.shape)
 
 
 class RotaryAttention(nnx.Module):
@@ -48,12 +49,12 @@ class RotaryAttention(nnx.Module):
         self.k_proj = Dense(source, WIDTH, dtype=dtype, rngs=rngs)
         self.o_proj = Dense(source, WIDTH, dtype=dtype, rngs=rngs)
 
-    def __call__(
-        self, x: Array, keys: Array, values: Array, rotations: Array, valid: Array | None = None
-    ) -> Array:
-        """Updates (objects, pixels, 256), given projected and rotated keys, and raw values."""
+    def __call__(self, x: Array, rotations: Array, source: _Tokens) -> Array:
+        """The update to (objects, pixels, 256)."""
         query = _rotate(self.q_proj(x), rotations)
-        return self.o_proj(attend(query, keys, values, self.q_proj.kernel.dtype, valid))
+        key = _rotate(self.k_proj(source.keys), source.rotations)
+        dtype = self.q_proj.kernel.dtype
+        return self.o_proj(attend(query, key, source.values, dtype, source.valid))
 
 
 class Layer(nnx.Module):
@@ -67,16 +68,11 @@ class Layer(nnx.Module):
         self.layer_norm2 = LayerNorm(WIDTH)
         self.layer_norm3 = LayerNorm(WIDTH)
 
-    def __call__(self, x: Array, bank: _Tokens, rotations: Array) -> Array:
+    def __call__(self, x: Array, rotations: Array, bank: _Tokens) -> Array:
         """(1 or objects, pixels, 256) to (objects, pixels, 256)."""
         normed = self.layer_norm1(x)
-        keys = _rotate(self.self_attn.k_proj(normed), rotations)
-        x += self.self_attn(normed, keys, normed, rotations)
-        keys = _rotate(self.cross_attn.k_proj(bank.spatial_keys), rotations)
-        keys = jnp.concatenate(
-            [keys.reshape(len(keys), -1, WIDTH), self.cross_attn.k_proj(bank.pointer_keys)], 1
-        )
-        x += self.cross_attn(self.layer_norm2(x), keys, bank.values, rotations, bank.valid)
+        x += self.self_attn(normed, rotations, _Tokens(normed, normed, rotations))
+        x += self.cross_attn(self.layer_norm2(x), rotations, bank)
         return x + self.mlp(self.layer_norm3(x))
 
 
@@ -90,24 +86,33 @@ class MemoryAttention(nnx.Module):
         self.layers = nnx.List(Layer(dtype=dtype, rngs=rngs) for _ in range(4))
         self.layer_norm = LayerNorm(WIDTH)
 
-    def _tokens(self, bank: Bank) -> _Tokens:
+    def _tokens(self, bank: Bank, rotations: Array) -> _Tokens:
+        """The bank's pixels, slot by slot, and then its pointers, each cut into four tokens."""
         objects, slots, rows, columns, _ = bank.spatial.values.shape
+
+        def join(*parts: Array) -> Array:
+            return jnp.concatenate([x.reshape(objects, -1, MEMORY_WIDTH) for x in parts], 1)
+
         times = (bank.spatial.ages.clip(1, _OLDEST_SPATIAL) - 1).at[:, 0].set(_OLDEST_SPATIAL)
-        spatial = bank.spatial.values.reshape(objects, slots, -1, MEMORY_WIDTH)
-        places = sine_positions(rows, columns, MEMORY_WIDTH).reshape(-1, MEMORY_WIDTH)
+        places = sine_positions(rows, columns, MEMORY_WIDTH)
+        places += self.spatial_times[...][times][:, :, None, None]
 
         periods = _POINTER_TIME_UNIT * 10000.0 ** (np.arange(WIDTH // 2) // 2 / (WIDTH // 4))
         angles = bank.pointers.ages[..., None] / periods.astype(np.float32)
-        pointer_times = self.pointer_times(jnp.concatenate([jnp.sin(angles), jnp.cos(angles)], -1))
-        pointers = bank.pointers.values.reshape(objects, -1, MEMORY_WIDTH)
+        moments = self.pointer_times(jnp.concatenate([jnp.sin(angles), jnp.cos(angles)], -1))
+        moments = moments.repeat(_TOKENS_PER_POINTER, 1)
+        # Pointers have no place, so they get the rotation of pixel (0, 0), which is none.
+        unturned = rotations[:, :1].repeat(moments.shape[1], 1)
+
+        values = join(bank.spatial.values, bank.pointers.values)
         valid = [
             bank.spatial.valid.repeat(rows * columns, 1),
             bank.pointers.valid.repeat(_TOKENS_PER_POINTER, 1),
         ]
         return _Tokens(
-            spatial_keys=spatial + places + self.spatial_times[...][times][:, :, None],
-            pointer_keys=pointers + pointer_times.repeat(_TOKENS_PER_POINTER, 1),
-            values=jnp.concatenate([spatial.reshape(objects, -1, MEMORY_WIDTH), pointers], 1),
+            keys=values + join(places, moments),
+            values=values,
+            rotations=jnp.concatenate([jnp.tile(rotations, (1, slots, 1)), unturned], 1),
             valid=jnp.concatenate(valid, 1)[:, None],
         )
 
@@ -118,9 +123,10 @@ class MemoryAttention(nnx.Module):
             raise ValueError(
                 f"the bank's grid is {bank.spatial.values.shape[2:4]}, but the features' is {grid}"
             )
-        tokens, rotations = self._tokens(bank), _rotations(rows, columns)
+        rotations = _rotations(rows, columns)
+        tokens = self._tokens(bank, rotations)
         x = embedding + 0.1 * sine_positions(rows, columns, WIDTH)
         x = x.reshape(-1, rows * columns, WIDTH)
         for layer in self.layers:
-            x = layer(x, tokens, rotations)
+            x = layer(x, rotations, tokens)
         return self.layer_norm(x).reshape(-1, rows, columns, WIDTH)

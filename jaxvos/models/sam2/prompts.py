@@ -26,10 +26,7 @@ class Points(NamedTuple):
 
 def gather_points(boxes: Array | None, points: Points | None) -> Points | None:
     """Puts the corners of (objects, 4) boxes, as x0, y0, x1, y1, before the clicks."""
-    if points is not None and (points.labels.ndim, points.xy.shape) != (
-        2,
-        (*points.labels.shape, 2),
-    ):
+    if points is not None and (points.xy.ndim != 3 or points.xy.shape != (*points.labels.shape, 2)):
         raise ValueError(
             "points must be (objects, clicks, 2) with labels (objects, clicks), "
             f"not {points.xy.shape} with {points.labels.shape}"
@@ -68,22 +65,29 @@ class PromptEncoder(nnx.Module):
         self.layer_norm2 = LayerNorm(16, epsilon=1e-6)
         self.conv3 = Dense(16, WIDTH, dtype=dtype, rngs=rngs)
 
-    def _fourier(self, xy: Array, height: int, width: int) -> Array:
-        centred = (xy + 0.5) / jnp.array([width, height]) * 2 - 1
-        angles = 2 * jnp.pi * einsum("...i,ic->...c", centred, self.frequencies[...], jnp.float32)
-        return jnp.concatenate([jnp.sin(angles), jnp.cos(angles)], -1)
+    def _angles(self, coordinates: Array, length: int, axis: int) -> Array:
+        centred = (coordinates[..., None] + 0.5) / length * 2 - 1
+        return 2 * jnp.pi * centred * self.frequencies[axis]
 
     def positions(self, rows: int, columns: int) -> Array:
         """The position of each of the image's tokens, (rows × columns, 256)."""
-        xy = jnp.stack(jnp.meshgrid(jnp.arange(columns), jnp.arange(rows)), -1)
-        return self._fourier(xy.reshape(-1, 2), rows, columns)
+        # Angles add, so waves multiply. As a product of matrices, each wave is computed just once.
+        x = self._angles(jnp.arange(columns), columns, 0)
+        y = self._angles(jnp.arange(rows), rows, 1)
+        sin, cos = jnp.sin(y), jnp.cos(y)
+        turns = jnp.array([[cos, sin], [-sin, cos]])
+        waves = einsum("ijyc,jxc->yxic", turns, jnp.array([jnp.sin(x), jnp.cos(x)]), jnp.float32)
+        return waves.reshape(rows * columns, WIDTH)
 
     def sparse(self, points: Points | None, image_size: tuple[int, int]) -> Array:
         """(objects, clicks + 1, 256) tokens, the last being padding; (1, 2, 256) for no points."""
         padding = self.not_a_point_embed[...]
         if points is None:
             return jnp.broadcast_to(padding, (1, 2, WIDTH))
-        tokens = self._fourier(points.xy, *image_size) + self.point_embed[...][points.labels]
+        (height, width), xy = image_size, points.xy
+        angles = self._angles(xy[..., 0], width, 0) + self._angles(xy[..., 1], height, 1)
+        tokens = jnp.concatenate([jnp.sin(angles), jnp.cos(angles)], -1)
+        tokens += self.point_embed[...][points.labels]
         tokens = jnp.where(points.labels[..., None] < 0, padding, tokens)
         return jnp.concatenate([tokens, jnp.broadcast_to(padding, (len(tokens), 1, WIDTH))], 1)
 
