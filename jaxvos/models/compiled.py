@@ -10,19 +10,28 @@ from flax import nnx
 from jax.typing import DTypeLike
 from numpy._core._multiarray_umath import __cpu_features__
 
+from jaxvos.errors import UsageError
+
 Network = TypeVar("Network", bound=nnx.Module)
 Arguments = ParamSpec("Arguments")
 Output = TypeVar("Output")
 
 
-def fastest_dtype() -> DTypeLike:
-    """bfloat16 where the default device has units for it, and float32 elsewhere."""
+def dtype_of(precision: str) -> DTypeLike:
+    """The dtype that a config's `precision` names.
+
+    "auto" is bfloat16 where the default device has units for it, and float32 elsewhere.
+    """
+    if precision in ("float32", "bfloat16"):
+        return jnp.dtype(precision)
+    if precision != "auto":
+        raise UsageError(f"precision must be auto, float32 or bfloat16, not {precision!r}")
     device = jax.devices()[0]
     if device.platform == "cpu":
         native = __cpu_features__.get("AVX512BF16", False)
     else:
         native = float(getattr(device, "compute_capability", 8)) >= 8
-    return jnp.bfloat16 if native else jnp.float32
+    return jnp.dtype(jnp.bfloat16 if native else jnp.float32)
 
 
 def bind(

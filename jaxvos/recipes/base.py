@@ -54,16 +54,27 @@ class Segmentation(NamedTuple):
 
 
 class Recipe(Protocol[Summary, Payload, Choice]):
-    """A method in three stages. Only `select` sees more than one video."""
+    """A method in three stages. Only `select` sees more than one video.
+
+    Making a recipe is cheap: its networks load in `prepare`, once the call is known to be right.
+    Summaries, payloads and choices can be pickled.
+    """
 
     @property
-    def weights(self) -> Mapping[str, str]:
-        """The SHA-256 of each network's weights, by name."""
+    def needs_tags(self) -> bool:
+        """Whether a video without a tag is refused."""
 
     def canonical(self, tag: str) -> str:
         """Returns the class that a tag names, or raises `UsageError`."""
 
-    def discover(self, clip: Clip) -> tuple[Summary, Payload]:
+    def prepare(self) -> Mapping[str, object]:
+        """Loads the networks, or raises `WeightsError`.
+
+        Returns:
+            Entries for the run record. Under "weights" is each network's SHA-256, by name.
+        """
+
+    def discover(self, clip: Clip, tags: Sequence[str]) -> tuple[Summary, Payload]:
         """Finds a video's tracklets: a small summary for `select`, and the rest for `segment`."""
 
     def select(
