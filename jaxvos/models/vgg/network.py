@@ -1,0 +1,63 @@
+"""VGG-16, whose layers are tapped by their names in the paper's Caffe model."""
+
+from itertools import pairwise
+
+import jax
+from flax import nnx
+from jax import Array
+from jax.typing import DTypeLike
+
+from jaxvos.errors import UsageError
+from jaxvos.models.layers import Conv, Dense, standardize
+
+STAGES = ((3, 64, 64), (64, 128, 128), (128, 256, 256, 256), (256, 512, 512, 512), (512,) * 4)
+"""The channels that enter each stage, and those that leave each of its convolutions."""
+
+
+class Trunk(nnx.Module):
+    """The first `stages` of the five convolutional stages. It takes images of any size."""
+
+    def __init__(self, stages: int = len(STAGES), *, dtype: DTypeLike, rngs: nnx.Rngs) -> None:
+        if not 1 <= stages <= len(STAGES):
+            raise UsageError(f"VGG-16 has 1 to {len(STAGES)} stages, not {stages}")
+        self.stages = nnx.List(
+            nnx.List(Conv(a, b, 3, dtype=dtype, rngs=rngs) for a, b in pairwise(widths))
+            for widths in STAGES[:stages]
+        )
+
+    def __call__(self, images: Array) -> dict[str, Array]:
+        """Maps images to `conv1_1`, `conv1_2`, `pool1`, ..., `conv5_3`, `pool5`.
+
+        `conv<s>_<i>` is taken after its ReLU, at stride 2^(s - 1). Pooling drops an odd last row
+        or column. Under `jit`, layers past the last tap that the caller reads cost nothing.
+        """
+        x, taps = standardize(images), {}
+        for s, stage in enumerate(self.stages, 1):
+            for i, conv in enumerate(stage, 1):
+                x = taps[f"conv{s}_{i}"] = jax.nn.relu(conv(x))
+            x = taps[f"pool{s}"] = nnx.max_pool(x, (2, 2), (2, 2))
+        return taps
+
+
+class Vgg16(nnx.Module):
+    """The whole classifier."""
+
+    def __init__(self, *, dtype: DTypeLike, rngs: nnx.Rngs) -> None:
+        self.trunk = Trunk(dtype=dtype, rngs=rngs)
+        self.fc6 = Dense(512 * 7 * 7, 4096, dtype=dtype, rngs=rngs)
+        self.fc7 = Dense(4096, 4096, dtype=dtype, rngs=rngs)
+        self.fc8 = Dense(4096, 1000, dtype=dtype, rngs=rngs)
+
+    def __call__(self, images: Array) -> dict[str, Array]:
+        """Maps (batch, 224, 224, 3) images to the trunk's taps, `fc6`, `fc7` and `logits`.
+
+        `fc6` and `fc7` are (batch, 4096), after their ReLUs. `logits` is (batch, 1000), in the
+        order of ImageNet's sorted synset ids.
+        """
+        if images.shape[1:3] != (224, 224):
+            raise UsageError(f"VGG-16 classifies 224×224 images, not {images.shape[1:3]}")
+        taps = self.trunk(images)
+        channels_first = taps["pool5"].transpose(0, 3, 1, 2).reshape(len(images), -1)
+        fc6 = jax.nn.relu(self.fc6(channels_first))
+        fc7 = jax.nn.relu(self.fc7(fc6))
+        return taps | {"fc6": fc6, "fc7": fc7, "logits": self.fc8(fc7)}
