@@ -1,0 +1,40 @@
+"""Joint RGB histograms of regions."""
+
+import jax
+import jax.numpy as jnp
+from jax.typing import ArrayLike
+
+from jaxvos.ops._numerics import divide
+from jaxvos.ops._shapes import check_shapes
+
+
+def colour_histograms(
+    image: ArrayLike, regions: ArrayLike, *, count: int, bins: int = 10
+) -> jax.Array:
+    """Gives each region's L1-normalised RGB histogram: Tsai et al. (2016), §3.2.
+
+    Each channel's range, 0 to 255, is cut into `bins` equal parts. A pixel whose channels fall
+    into the parts r, g and b counts towards the entry (r · bins + g) · bins + b.
+
+    Args:
+        image: ``[H, W, 3]``, from 0 to 255.
+        regions: ``[H, W]`` integers, each pixel's region. Pixels outside [0, count) are left out.
+        count: The number of regions. Static.
+        bins: Parts a channel. Static.
+
+    Returns:
+        ``[count, bins³]``. A row sums to 1, or to 0 if its region is empty.
+
+    Examples:
+        >>> image = jnp.array([[[0, 0, 0], [0, 0, 255], [255, 255, 255]]])
+        >>> print(colour_histograms(image, jnp.array([[0, 0, -1]]), count=1, bins=2))
+        [[0.5 0.5 0.  0.  0.  0.  0.  0. ]]
+    """
+    check_shapes(image=(image, "H W 3"), regions=(regions, "H W"))
+    if bins < 1:
+        raise ValueError(f"bins must be positive, not {bins}")
+    parts = jnp.clip(jnp.asarray(image).astype(jnp.int32) * bins // 256, 0, bins - 1)
+    red, green, blue = jnp.unstack(parts, axis=-1)
+    entries = jnp.zeros((count, bins**3)).at[regions, (red * bins + green) * bins + blue]
+    counts = entries.add(1, mode="drop", wrap_negative_indices=False)
+    return divide(counts, counts.sum(1, keepdims=True))
