@@ -1,0 +1,181 @@
+"""SRDCF, a box tracker that learns a spatially regularised correlation filter.
+
+Every target is resampled to one template, so only the frame's size fixes shapes. To follow several
+targets, map over the boxes and the states:
+
+    >>> frame, boxes = jnp.zeros((24, 32, 3), jnp.uint8), jnp.array([[2.0, 2, 10, 12]] * 3)
+    >>> config = SrdcfConfig(cells=8, channels=2)
+    >>> states = jax.vmap(lambda box: srdcf_init(frame, box, config=config))(boxes)
+    >>> jax.vmap(lambda state: srdcf_step(state, frame, config=config))(states).box.shape
+    (3, 4)
+
+References:
+    Danelljan, Häger, Khan and Felsberg, "Learning Spatially Regularized Correlation Filters for
+    Visual Tracking", ICCV 2015.
+"""
+
+import dataclasses
+import functools
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax.typing import ArrayLike
+
+from jaxvos.ops._numerics import EXACT, as_float
+from jaxvos.ops._shapes import check_shapes
+from jaxvos.ops.cell_features import hog, opponent_colours, resample_box
+from jaxvos.ops.correlation_filter import (
+    NormalEquations,
+    normal_equations,
+    response_peak,
+    shift_spectrum,
+    solve_filter,
+)
+
+
+@dataclasses.dataclass(frozen=True)
+class SrdcfConfig:
+    """The tracker's constants."""
+
+    cells: int = 32  # The template's side.
+    cell: int = 4  # A cell's side, in the template's pixels.
+    search: float = 3.5  # The template's side over the target's, as geometric means.
+    squareness: float = 1.0
+    colour_weight: float = 1.0  # Of the three colour channels, beside HOG's 31.
+    channels: int = 10  # The principal components of the features that are kept.
+    label_width: float = 1 / 16  # The wanted response's σ over the target's side.
+    penalty_centre: float = 0.1  # μ, the penalty at the target's centre.
+    penalty_edge: float = 3.0  # η, its growth to the middle of the target's edges.
+    learning_rate: float = 0.025  # γ, the newest sample's weight.
+    first_iterations: int = 50  # Solver steps on the first frame.
+    iterations: int = 4  # Solver steps on each later frame.
+    newton_iterations: int = 3  # Steps of the sub-cell search.
+    scale_step: float = 1.03  # The factor by which the box may grow or shrink in a frame.
+    aspect_step: float = 1.03  # The same for its width, with the height changing inversely.
+    min_side: float = 4.0  # The least width and height of a box, in pixels.
+
+
+class SrdcfState(NamedTuple):
+    """One target. N is `cells`, K is N // 2 + 1 and C is `channels`.
+
+    Attributes:
+        box: ``[4]``, on the last frame. Its centre is within the frame; its edges need not be.
+        peak: The filter's response there: near 1 for an unchanged target, near 0 for a lost one.
+        extent: ``[2]``, the target's width and height in cells.
+        basis: ``[C, 34]``, the first frame's principal components.
+        equations: The running mean of the samples' normal equations.
+        filter: The filter's spectrum, ``[C, N, K]``.
+    """
+
+    box: jax.Array
+    peak: jax.Array
+    extent: jax.Array
+    basis: jax.Array
+    equations: NormalEquations
+    filter: jax.Array
+
+
+@functools.partial(jax.jit, static_argnames="config")
+def srdcf_init(image: ArrayLike, box: ArrayLike, *, config: SrdcfConfig) -> SrdcfState:
+    """Learns a target's filter from one frame.
+
+    Args:
+        image: RGB ``[H, W, 3]``, from 0 to 255.
+        box: ``[4]``. An empty one, such as padding, is grown to `min_side`.
+        config: Static.
+    """
+    check_shapes(image=(image, "H W 3"), box=(box, "4"))
+    centre, size = _centre_and_size(as_float(box))
+    size = jnp.maximum(size, config.min_side)
+    extent = (size / jnp.sqrt(size.prod())) ** config.squareness * config.cells / config.search
+    features = _features(image, centre, size / extent, jnp.ones((1, 2)), config)[0]
+    scatter = jnp.einsum("cyx,dyx->cd", features, features, precision=EXACT)
+    basis = jnp.linalg.eigh(scatter).eigenvectors.T[-config.channels :]
+    equations = normal_equations(_spectrum(features, basis), _label(config))
+    start, penalty = jnp.zeros_like(equations.target), _penalty(extent, config)
+    learnt = solve_filter(equations, penalty, start, iterations=config.first_iterations)
+    return SrdcfState(_box(centre, size), jnp.ones(()), extent, basis, equations, learnt)
+
+
+@functools.partial(jax.jit, static_argnames="config")
+def srdcf_step(state: SrdcfState, image: ArrayLike, *, config: SrdcfConfig) -> SrdcfState:
+    """Finds the target on the next frame, then updates the filter with what it sees there.
+
+    Args:
+        state: From `srdcf_init` or the last step, with the same config.
+        image: RGB ``[H, W, 3]``, from 0 to 255.
+        config: Static.
+    """
+    check_shapes(image=(image, "H W 3"), box=(state.box, "4"))
+    centre, size = _centre_and_size(state.box)
+    s, a = config.scale_step, config.aspect_step
+    stretches = jnp.array([[1, 1], [s, s], [1 / s, 1 / s], [a, 1 / a], [1 / a, a]])
+    pitch = size / state.extent
+    samples = _spectrum(_features(image, centre, pitch, stretches, config), state.basis)
+    responses = sum(jnp.unstack(samples * state.filter.conj(), axis=1))
+    peaks = jax.vmap(lambda r: response_peak(r, iterations=config.newton_iterations))(responses)
+    best = peaks.value.argmax()
+
+    frame = jnp.array(jnp.shape(image)[1::-1])
+    centre = jnp.clip(centre + peaks.shift[best] * pitch * stretches[best], 0, frame)
+    size = jnp.maximum(jnp.minimum(size * stretches[best], frame), config.min_side)
+
+    latest = normal_equations(shift_spectrum(samples[best], peaks.shift[best]), _label(config))
+    equations = jax.tree.map(
+        lambda old, new: old + config.learning_rate * (new - old), state.equations, latest
+    )
+    penalty = _penalty(state.extent, config)
+    learnt = solve_filter(equations, penalty, state.filter, iterations=config.iterations)
+    return state._replace(
+        box=_box(centre, size), peak=peaks.value[best], equations=equations, filter=learnt
+    )
+
+
+def _features(
+    image: ArrayLike, centre: jax.Array, pitch: jax.Array, stretches: jax.Array, config: SrdcfConfig
+) -> jax.Array:
+    """Windowed features ``[S, 34, N, N]``, for cells of `pitch` pixels times each stretch."""
+    side = config.cells * config.cell
+    # The frame is read once, into a crop that holds every stretch.
+    reach = stretches.max()
+    wide = side * 5 // 4
+    crop = resample_box(
+        opponent_colours(image), _box(centre, pitch * config.cells * reach), shape=(wide, wide)
+    )
+    window = jnp.hanning(config.cells)
+
+    def describe(stretch: jax.Array) -> jax.Array:
+        box = _box(jnp.full(2, wide / 2), wide * stretch / reach)
+        gradients = hog(resample_box(crop[0], box, shape=(side, side)), cell=config.cell)
+        colours = resample_box(crop, box, shape=(config.cells, config.cells))
+        colours -= colours.mean((1, 2), keepdims=True)
+        return jnp.concatenate([gradients, config.colour_weight * colours])
+
+    return jax.vmap(describe)(stretches) * window * window[:, None]
+
+
+def _spectrum(features: jax.Array, basis: jax.Array) -> jax.Array:
+    return jnp.fft.rfft2(jnp.einsum("cd,...dyx->...cyx", basis, features, precision=EXACT))
+
+
+def _label(config: SrdcfConfig) -> jax.Array:
+    """The spectrum of the wanted response, a Gaussian at zero shift."""
+    sigma = config.label_width * config.cells / config.search
+    bell = jnp.exp(-0.5 * (jnp.fft.fftfreq(config.cells, 1 / config.cells) / sigma) ** 2)
+    return jnp.fft.rfft2(bell * bell[:, None])
+
+
+def _penalty(extent: jax.Array, config: SrdcfConfig) -> jax.Array:
+    """Computes w = μ + η (x / half the width)² + η (y / half the height)²."""
+    offsets = jnp.arange(config.cells) - (config.cells - 1) / 2
+    x, y = (2 * offsets / extent[:, None]) ** 2
+    return config.penalty_centre + config.penalty_edge * (x + y[:, None])
+
+
+def _centre_and_size(box: jax.Array) -> tuple[jax.Array, jax.Array]:
+    return (box[:2] + box[2:]) / 2, box[2:] - box[:2]
+
+
+def _box(centre: jax.Array, size: jax.Array) -> jax.Array:
+    return jnp.concatenate([centre - size / 2, centre + size / 2])
