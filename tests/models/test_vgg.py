@@ -14,6 +14,8 @@ from flax import nnx
 from jaxvos.errors import UsageError
 from jaxvos.models import hub, vgg
 from jaxvos.models.compiled import bind
+from jaxvos.models.layers import Conv
+from jaxvos.models.vgg.convolution import Conv3
 
 # Where each tap lies in timm's sequence of layers.
 TAPS = {"conv1_2": 3, "conv2_2": 8, "conv3_3": 15, "conv4_3": 22, "conv5_3": 29, "pool5": 30}
@@ -74,3 +76,21 @@ def test_a_stage_that_does_not_exist_is_refused(stages):
 def test_the_classifier_refuses_other_sizes():
     with pytest.raises(UsageError, match="224×224"):
         jax.eval_shape(lambda: vgg.Vgg16(dtype=jnp.float32, rngs=nnx.Rngs(0))(photos(64, 64)))
+
+
+@pytest.mark.parametrize("shape", [(1, 1, 1), (3, 37, 41), (1, 2, 1300)])
+def test_the_product_of_patches_is_the_convolution(shape):
+    layer = Conv3(8, 128, dtype=jnp.bfloat16, rngs=nnx.Rngs(0))
+    x = np.random.default_rng(0).normal(size=(*shape, 8)).astype(np.float32)
+    actual, expected = jax.jit(lambda x: (layer(x), Conv.__call__(layer, x)))(x)
+    np.testing.assert_allclose(actual, expected, atol=1e-5)
+
+
+def test_the_product_of_patches_has_a_gradient():
+    x = np.random.default_rng(0).normal(size=(2, 5, 6, 8)).astype(np.float32)
+
+    def gradient(dtype):
+        layer = Conv3(8, 128, dtype=dtype, rngs=nnx.Rngs(0))
+        return jax.jit(jax.grad(lambda x: jnp.sin(layer(x)).sum()))(x)
+
+    np.testing.assert_allclose(gradient(jnp.bfloat16), gradient(jnp.float32), atol=0.1)

@@ -8,22 +8,27 @@ from jax import Array
 from jax.typing import DTypeLike
 
 from jaxvos.errors import UsageError
-from jaxvos.models.layers import Conv, Dense, standardize
+from jaxvos.models.layers import Dense, standardize
+from jaxvos.models.vgg.convolution import Conv3
 
-STAGES = ((3, 64, 64), (64, 128, 128), (128, 256, 256, 256), (256, 512, 512, 512), (512,) * 4)
-"""The channels that enter each stage, and those that leave each of its convolutions."""
+# The output channels of each stage's convolutions, in multiples of the first's.
+STAGES = ((1, 1), (2, 2), (4, 4, 4), (8, 8, 8), (8, 8, 8))
 
 
 class Trunk(nnx.Module):
     """The first `stages` of the five convolutional stages. It takes images of any size."""
 
-    def __init__(self, stages: int = len(STAGES), *, dtype: DTypeLike, rngs: nnx.Rngs) -> None:
+    def __init__(
+        self, stages: int = len(STAGES), *, width: int = 64, dtype: DTypeLike, rngs: nnx.Rngs
+    ) -> None:
         if not 1 <= stages <= len(STAGES):
             raise UsageError(f"VGG-16 has 1 to {len(STAGES)} stages, not {stages}")
-        self.stages = nnx.List(
-            nnx.List(Conv(a, b, 3, dtype=dtype, rngs=rngs) for a, b in pairwise(widths))
-            for widths in STAGES[:stages]
-        )
+        self.stages = nnx.List[nnx.List[Conv3]]()
+        channels = [3]
+        for multiples in STAGES[:stages]:
+            channels = [channels[-1], *(width * multiple for multiple in multiples)]
+            convs = [Conv3(a, b, dtype=dtype, rngs=rngs) for a, b in pairwise(channels)]
+            self.stages.append(nnx.List(convs))
 
     def __call__(self, images: Array) -> dict[str, Array]:
         """Maps images to `conv1_1`, `conv1_2`, `pool1`, ..., `conv5_3`, `pool5`.
