@@ -1,0 +1,125 @@
+"""The fast recipe: detections on sampled frames, SAM 2 on keyframes, and flow between them."""
+
+from ml_collections import ConfigDict
+
+
+def get_config() -> ConfigDict:
+    """Returns a fresh copy of the settings."""
+    return ConfigDict(
+        {
+            "recipe": "default",
+            # Of the networks' products: "float32", "bfloat16", or "auto" for the faster one.
+            "precision": "auto",
+            # Masks are worked out on frames whose longer side is at most this.
+            "working_side": 1280,
+            "scan": {
+                # The detector's input, width and height; the one nearest in shape is used.
+                "sizes": ((576, 320), (448, 416), (320, 576)),
+                # Seconds between detector runs, at least.
+                "interval": 0.24,
+                # A frame whose detail matches the previous frame's less than this starts a shot.
+                "cut_match": 0.4,
+                # Less confident detections are dropped.
+                "confidence": 0.5,
+                # So is the less confident of two boxes with a greater IoU than this.
+                "overlap": 0.85,
+            },
+            "link": {
+                # Seconds for which a well-established object may be gone and keep its id.
+                "patience": 15.0,
+                # Seconds of absence after which an object's last place counts half.
+                "half_life": 3.0,
+                # Raising this links on weaker evidence.
+                "slack": 0.0,
+            },
+            "select": {
+                # A tracklet is kept if it covers this much prominence; the leader has 1.
+                "opening_cost": 0.3,
+                # Seconds either way within which tracklets rival each other.
+                "window": 3.0,
+                # The leader's least strength, so that a speck alone in a shot is no subject.
+                "floor": 0.01,
+                # 0 rates a tracklet by the sum of its detections, and 1 by their mean.
+                "brevity": 0.4,
+                # The share of the frame from which a larger box gains little.
+                "large_area": 0.3,
+                # A box in the middle of an edge counts exp(-centre_bias) of a central one.
+                "centre_bias": 0.7,
+                # A box counts this much less for each edge of the frame that cuts it off.
+                "cut_off": 0.75,
+                # One of 2n look-alikes in a frame counts n to the minus this power.
+                "crowd_power": 0.5,
+                # In frame sizes a second: still below the first, fully moving above the second.
+                "moving_speeds": (0.03, 0.15),
+                # What a still person or animal, and a still vehicle, count against a moving one.
+                "still_creature": 0.6,
+                "still_vehicle": 0.4,
+                # How many tracklets of other videos are consulted.
+                "neighbours": 3,
+                # Their similarity counts from the first value, and fully at the second.
+                "alike": (0.6, 0.85),
+                # The most that they add to a gain. It must be below the opening cost.
+                "bonus": 0.05,
+                # The most that they add to a class's votes, as a share of those votes.
+                "vote": 2.0,
+                # A tag admits a tracklet that gives its class this share of its votes.
+                "tag_share": 0.2,
+                # With --keep=all, every tracklet of this mean confidence is kept.
+                "confident": 0.85,
+            },
+            "track": {
+                # SAM 2.1's size, "tiny" or "small", and the side of its input: a multiple of 32.
+                "network": "tiny",
+                "side": 512,
+                # Frames that it remembers, the prompted one included, and their object pointers.
+                "memories": 3,
+                "pointers": 8,
+                # Grey levels that the flow may fail to explain from one keyframe to the next.
+                "warp_error": 20.0,
+                # Frames between keyframes that are added for that reason, at least.
+                "min_gap": 2,
+                # The first prompt is the earliest detection that is `nearly` as good as the best
+                # one in a tracklet's first `lead` seconds.
+                "lead": 2.0,
+                "nearly": 0.85,
+                # Seconds for which an object is sought that is neither detected nor seen.
+                "patience": 1.0,
+                # Seconds for which SAM 2 follows an object that is not detected.
+                "coast": 5.0,
+                # The window's margin, as a share of its objects' size, and its least size, as a
+                # share of the frame's shorter side.
+                "margin": 0.15,
+                "smallest": 0.3,
+                # A detection within `guide` seconds places the window. Otherwise the last mask
+                # does, grown by `slack` times its size on each side.
+                "guide": 0.15,
+                "slack": 0.2,
+                # A detection of confidence `trust`, whose box IoU with the mask is below
+                # `agreement`, restarts the object if its own mask is better by `edge`.
+                "trust": 0.95,
+                "agreement": 0.7,
+                "edge": 0.1,
+            },
+            "merge": {
+                # Two masks coincide if each has this share of itself in the other.
+                "overlap": 0.8,
+                # A tracklet whose class is less probable than this may be a part of any object.
+                "sure": 0.85,
+            },
+            "paint": {
+                # The canvas's side, and its window's margin and least size, as for tracking.
+                "side": 384,
+                "margin": 0.2,
+                "smallest": 0.2,
+                # The arguments of `vision.flow.dense_flow`.
+                "flow": {"level": 1, "stride": 4, "refinements": 0},
+                # A warp's weight is 1 / (error_scale + error)², with the error in grey levels,
+                # averaged over a square of `error_blur` pixels.
+                "error_scale": 2.0,
+                "error_blur": 7,
+                # Mean field's pairwise weight and rounds.
+                "smoothness": 2.0,
+                "iterations": 3,
+            },
+        }
+    )

@@ -1,0 +1,95 @@
+"""How much each detection matters to its shot: the weights of the selection's clients."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from ml_collections import FrozenConfigDict
+
+from jaxvos import ops
+from jaxvos.recipes.default import kinds
+from jaxvos.recipes.default.discover import Tracklet
+from jaxvos.recipes.default.relations import Relations
+
+
+def prominence(
+    tracklets: Sequence[Tracklet], relations: Relations, tagged: bool, config: FrozenConfigDict
+) -> np.ndarray:
+    """Rates each tracklet from 0 to 1, against the strongest one in view at about the same time.
+
+    Args:
+        tracklets: One video's candidates.
+        relations: Between them.
+        tagged: Whether the user asked for their classes, so that none is scenery.
+        config: The `select` section.
+    """
+    crowding = np.maximum(relations.peers / 2, 1) ** -config.crowd_power
+    crowdings = np.split(crowding, np.flatnonzero(np.diff(relations.owner)) + 1)
+    saliences = [
+        _salience(t, tagged, config) * c for t, c in zip(tracklets, crowdings, strict=True)
+    ]
+
+    # A tracklet's strength at a moment gathers its detections within the window, and grows
+    # more slowly than their number, so that a latecomer can still rival the leader.
+    moments = np.unique(np.concatenate([t.times for t in tracklets]))
+    leaders = {t.shot: np.full(len(moments), config.floor) for t in tracklets}
+    strengths = []
+    for tracklet, salience in zip(tracklets, saliences, strict=True):
+        near = slice(
+            *np.searchsorted(
+                moments, tracklet.times[[0, -1]] + [-config.window, config.window + 1e-6]
+            )
+        )
+        first = np.searchsorted(tracklet.times, moments[near] - config.window)
+        last = np.searchsorted(tracklet.times, moments[near] + config.window, side="right")
+        totals = np.concatenate([[0], np.cumsum(salience)])
+        strength = (totals[last] - totals[first]) / np.maximum(last - first, 1) ** config.brevity
+        leader = leaders[tracklet.shot]
+        leader[near] = np.maximum(leader[near], strength)
+        strengths.append(strength[np.searchsorted(moments[near], tracklet.times)])
+
+    own = np.array(
+        [
+            np.average(
+                strength / leaders[t.shot][np.searchsorted(moments, t.times)], weights=s + 1e-9
+            )
+            for t, strength, s in zip(tracklets, strengths, saliences, strict=True)
+        ]
+    )
+    return np.maximum(own, _inherited(tracklets, relations, own))
+
+
+def _salience(tracklet: Tracklet, tagged: bool, config: FrozenConfigDict) -> np.ndarray:
+    """Each detection's claim on attention: its size, sureness, place and motion."""
+    boxes, label = tracklet.boxes, tracklet.classes.argmax()
+    area = ops.box_area(boxes)
+    centrality = np.exp(-config.centre_bias * np.square(boxes[:, :2] + boxes[:, 2:] - 1).sum(1))
+    framing = config.cut_off ** (np.abs(boxes - (0, 0, 1, 1)) < 0.015).sum(1)
+
+    moving = np.interp(tracklet.speed, config.moving_speeds, (0, 1))
+    if tagged or kinds.PERSON[label] or kinds.ANIMAL[label]:
+        still = config.still_creature
+    elif kinds.VEHICLE[label]:
+        still = config.still_vehicle
+    elif kinds.THING[label]:
+        # The detector takes furniture for all sorts of things, but seldom surely and in close-up.
+        sure = np.interp(tracklet.classes[label], (0.85, 0.97), (0, 1))
+        still = config.still_vehicle * sure * np.interp(np.median(area), (0.02, 0.08), (0, 1))
+    else:
+        # Parallax makes near scenery seem to move a little.
+        still, moving = 0.0, np.interp(tracklet.speed / 3, config.moving_speeds, (0, 1))
+    size = area / (1 + area / config.large_area)
+    return size * tracklet.confidences**2 * centrality * framing * (still + (1 - still) * moving)
+
+
+def _inherited(tracklets: Sequence[Tracklet], relations: Relations, own: np.ndarray) -> np.ndarray:
+    """What each tracklet takes over from one that it rides, bears or is carried by throughout."""
+    counts = np.bincount(relations.owner)
+    pairs = relations.escort.tocoo()
+    (leads, follows), together = np.unique(
+        [pairs.row, relations.owner[pairs.col]], axis=1, return_counts=True
+    )
+    loyalty = np.interp(together / np.maximum(counts[leads], counts[follows]), (0.3, 0.7), (0, 1))
+    sure = np.interp([tracklets[i].classes.max() for i in follows], (0.7, 0.9), (0, 1))
+    inherited = np.zeros(len(own))
+    np.maximum.at(inherited, follows, 0.8 * own[leads] * loyalty * sure)
+    return inherited

@@ -1,0 +1,100 @@
+"""The three stages, put together."""
+
+import collections
+import functools
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple
+
+import jax
+import numpy as np
+from ml_collections import FrozenConfigDict
+
+from jaxvos import classes
+from jaxvos.models import detr, sam2
+from jaxvos.models.compiled import bind, dtype_of
+from jaxvos.recipes.base import Clip, Segmentation
+from jaxvos.recipes.default import detector
+from jaxvos.recipes.default.discover import Timeline, Tracklet, discover
+from jaxvos.recipes.default.keyframes import place_keyframes
+from jaxvos.recipes.default.merging import merge
+from jaxvos.recipes.default.painting import Keyframe, paint
+from jaxvos.recipes.default.scan import scan
+from jaxvos.recipes.default.select import Chosen, select
+from jaxvos.recipes.default.tracker import Tracker, compile_tracker
+from jaxvos.recipes.default.tracking import track
+
+
+class _Networks(NamedTuple):
+    detect: Callable[[np.ndarray], tuple[jax.Array, ...]]
+    tracker: Tracker
+
+
+@functools.lru_cache(maxsize=1)
+def _networks(precision: str, size: str) -> _Networks:
+    """Kept between calls, so that a notebook loads and compiles them once."""
+    dtype = dtype_of(precision)
+    tracker = compile_tracker(sam2.load(size, dtype=dtype))
+    return _Networks(bind(detector.detect, detr.load(dtype=dtype)), tracker)
+
+
+class Default:
+    """Detections on sampled frames, facility location, SAM 2 on keyframes, and flow between."""
+
+    needs_tags = False
+    canonical = staticmethod(classes.canonical)
+
+    def __init__(self, config: FrozenConfigDict) -> None:
+        self._config = config
+
+    @property
+    def _networks(self) -> _Networks:
+        return _networks(self._config.precision, self._config.track.network)
+
+    def prepare(self) -> Mapping[str, object]:
+        """Loads DETR and SAM 2."""
+        _ = self._networks
+        published = detr.PUBLISHED, sam2.PUBLISHED[self._config.track.network]
+        return {"weights": dict(published), "precision": str(dtype_of(self._config.precision))}
+
+    def discover(self, clip: Clip, tags: Sequence[str]) -> tuple[list[Tracklet], Timeline]:
+        """Finds the tracklets of every class; tags act in `select`."""
+        config = self._config.scan
+
+        def detect(image: np.ndarray) -> detector.Detections:
+            raw = self._networks.detect(image)
+            return detector.confident(raw, confidence=config.confidence, overlap=config.overlap)
+
+        return discover(scan(clip, detect, config), clip.times, self._config.link)
+
+    def select(
+        self, summaries: Sequence[list[Tracklet]], tags: Sequence[Sequence[str]], keep_all: bool
+    ) -> list[list[Chosen]]:
+        """Chooses and names each video's tracklets."""
+        return select(summaries, tags, keep_all, self._config.select)
+
+    def segment(self, clip: Clip, payload: Timeline, choice: list[Chosen]) -> Segmentation:
+        """Tracks the chosen over each shot's keyframes, and then streams every frame's mask."""
+        config = self._config
+        scale = min(config.working_side / max(clip.size), 1)
+        size = max(round(clip.size[0] * scale), 1), max(round(clip.size[1] * scale), 1)
+        by_shot = collections.defaultdict(list)
+        for index, chosen in enumerate(choice):
+            by_shot[chosen.tracklet.shot].append(index)
+
+        keyframes: list[Keyframe] = []
+        owners: dict[int, int] = {}  # The tracklet whose object each one shows, by their indices.
+        for shot, samples in enumerate(payload.shots):
+            indices = by_shot[shot]
+            tracklets = [choice[index].tracklet for index in indices]
+            frames = place_keyframes(samples, payload.change, tracklets, config.track)
+            tracked = track(clip, size, frames, tracklets, self._networks.tracker, config.track)
+            merged = merge(tracklets, tracked, config.merge)
+            owners |= {indices[part]: indices[whole] for part, whole in merged.owners.items()}
+            for frame in frames:
+                patches = merged.patches.get(frame, {})
+                keyframes.append(Keyframe(frame, {indices[i]: p for i, p in patches.items()}))
+
+        kept = sorted(set(owners.values()))
+        ids = {index: kept.index(owner) + 1 for index, owner in owners.items()}
+        masks = paint(clip, size, keyframes, ids, config.paint)
+        return Segmentation([choice[index].subject for index in kept], masks)

@@ -1,0 +1,104 @@
+"""The one pass over a video that discovery makes: flow on every frame, the detector on a few."""
+
+import itertools
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from ml_collections import FrozenConfigDict
+
+from jaxvos.recipes.base import Clip
+from jaxvos.recipes.default.detector import Detections
+from jaxvos.vision.camera import own_motion, residual_flow
+from jaxvos.vision.cuts import detail_match
+from jaxvos.vision.flow import box_points, dense_flow, grey, pixel_grid, sample
+
+CHANGE_GRID = 16  # Cells along each side of a `Step.change`.
+
+
+class Sighting(NamedTuple):
+    """What the detector and the flow say of one sampled frame.
+
+    Attributes:
+        detections: The objects.
+        origins: (n, 4), where the flow puts each box at the previous sighting.
+        speeds: (n,), against the scene, in frame sizes a second; NaN on a shot's first frame.
+    """
+
+    detections: Detections
+    origins: np.ndarray
+    speeds: np.ndarray
+
+
+class Step(NamedTuple):
+    """One frame of the scan.
+
+    Attributes:
+        ends_shot: Whether a cut, or the end of the video, comes after it.
+        change: A coarse uint8 map of what the flow fails to explain, in tenths of a grey level.
+        sighting: None unless the frame is sampled.
+    """
+
+    ends_shot: bool
+    change: np.ndarray
+    sighting: Sighting | None
+
+
+class _Frame(NamedTuple):
+    image: np.ndarray
+    flow: np.ndarray | None  # Back to the previous frame, at half size; None after a cut.
+    change: np.ndarray
+
+
+def scan(
+    clip: Clip, detect: Callable[[np.ndarray], Detections], config: FrozenConfigDict
+) -> Iterator[Step]:
+    """Yields a step for each frame, and samples both ends of each shot and regularly between."""
+    times = clip.times
+    aspect = clip.size[0] / clip.size[1]
+    size = min(config.sizes, key=lambda size: abs(np.log(size[0] / size[1] / aspect)))
+    grid = pixel_grid(size[1] // 2, size[0] // 2)
+    frames = _with_flow(clip.frames(range(len(times)), size), grid, config.cut_match)
+
+    origins, sampled_at = grid, 0.0
+    for index, (frame, following) in enumerate(itertools.pairwise(itertools.chain(frames, [None]))):
+        assert frame is not None
+        if frame.flow is not None:
+            origins = sample(origins - grid, grid + frame.flow) + grid + frame.flow
+        ends_shot = following is None or following.flow is None
+        sighting = None
+        if frame.flow is None or ends_shot or times[index] - sampled_at >= config.interval:
+            seconds = times[index] - times[index - 1]
+            sighting = _sight(detect(frame.image), frame.flow, origins - grid, seconds)
+            origins, sampled_at = grid, times[index]
+        yield Step(ends_shot, frame.change, sighting)
+
+
+def _with_flow(images: Iterator[np.ndarray], grid: np.ndarray, cut: float) -> Iterator[_Frame]:
+    previous = None
+    for image in images:
+        small = cv2.resize(grey(image), grid.shape[1::-1], interpolation=cv2.INTER_AREA)
+        frame = _Frame(image, None, np.zeros((CHANGE_GRID, CHANGE_GRID), np.uint8))
+        if previous is not None:
+            flow = dense_flow(small, previous)
+            warped = sample(previous, grid + flow)
+            if detail_match(small, warped) >= cut:
+                error = cv2.absdiff(small, warped).astype(np.float32)
+                change = cv2.resize(error, frame.change.shape, interpolation=cv2.INTER_AREA)
+                frame = _Frame(image, flow, cv2.convertScaleAbs(change, alpha=10))
+        yield frame
+        previous = small
+
+
+def _sight(
+    detections: Detections, flow: np.ndarray | None, drift: np.ndarray, seconds: float
+) -> Sighting:
+    count = len(detections.boxes)
+    if flow is None or not count:
+        return Sighting(detections, detections.boxes, np.full(count, np.nan))
+    size = np.array(flow.shape[1::-1])
+    boxes = detections.boxes * np.tile(size, 2)
+    shift = np.median(sample(drift, box_points(boxes, 5, 0.5)), axis=1) / size
+    motion = own_motion(residual_flow(flow, boxes), boxes) / np.sqrt(size.prod())
+    return Sighting(detections, detections.boxes + np.tile(shift, 2), motion / max(seconds, 1e-3))
