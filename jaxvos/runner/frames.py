@@ -19,7 +19,7 @@ class Frames:
         on_frame: Called with the index of each frame that is served.
     """
 
-    def __init__(self, video: Video, on_frame: Callable[[int], None] = lambda index: None):
+    def __init__(self, video: Video, on_frame: Callable[[int], None] = lambda index: None) -> None:
         self._video = video
         self._on_frame = on_frame
         self.size = video.size

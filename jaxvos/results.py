@@ -1,0 +1,99 @@
+"""What a run finds."""
+
+import dataclasses
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, overload
+
+import numpy as np
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class TrackedObject:
+    """One object of one video.
+
+    Attributes:
+        id: Its value in the masks, from 1.
+        class_name: In COCO's spelling, if COCO has the class.
+        score: Confidence that it is real, from 0 to 1.
+        gain: What choosing it added to the selection's objective.
+        group: Objects of one kind share this across videos.
+        frames: (n,), the frames whose masks show it.
+        boxes: (n, 4), its mask's x0, y0, x1, y1 on each of them, on pixel edges.
+    """
+
+    id: int
+    class_name: str
+    score: float
+    gain: float
+    group: str
+    frames: np.ndarray = dataclasses.field(repr=False)
+    boxes: np.ndarray = dataclasses.field(repr=False)
+
+
+class Masks(Sequence[np.ndarray]):
+    """A video's (height, width) maps of ids, each unpacked when it is asked for.
+
+    A slice, or `np.asarray(masks)` for all, gives one (frames, height, width) array.
+    """
+
+    def __init__(self, length: int, read: Callable[[int], np.ndarray]) -> None:
+        self._frames = range(length)
+        self._read = read
+
+    def __len__(self) -> int:
+        return len(self._frames)
+
+    @overload
+    def __getitem__(self, index: int) -> np.ndarray: ...
+    @overload
+    def __getitem__(self, index: slice) -> Any: ...
+    def __getitem__(self, index: int | slice) -> np.ndarray:
+        if isinstance(index, slice):
+            return np.array([self._read(frame) for frame in self._frames[index]])
+        return self._read(self._frames[index])
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        return np.asarray(self[:], dtype)
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class VideoResult:
+    """One video's objects and masks.
+
+    Attributes:
+        objects: By rising id.
+        masks: One for each frame; 0 is the background.
+        size: Width and height, as a player shows the video.
+        times: Each frame's time in seconds.
+    """
+
+    objects: tuple[TrackedObject, ...]
+    masks: Masks = dataclasses.field(repr=False)
+    size: tuple[int, int]
+    times: np.ndarray = dataclasses.field(repr=False)
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Results(Mapping[str, VideoResult]):
+    """The result of each finished video, by its name.
+
+    Attributes:
+        videos: What this maps.
+        failures: Why each other video was not finished, by its name.
+        seconds: The wall time of each stage.
+    """
+
+    videos: dict[str, VideoResult]
+    failures: dict[str, str]
+    seconds: dict[str, float] = dataclasses.field(repr=False)
+
+    def __getitem__(self, name: str) -> VideoResult:
+        if name in self.failures:
+            raise KeyError(f"{name} failed: {self.failures[name]}")
+        return self.videos[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.videos)
+
+    def __len__(self) -> int:
+        return len(self.videos)
