@@ -1,0 +1,82 @@
+"""What a command is, and how its arguments are read."""
+
+import textwrap
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from absl import flags
+
+from jaxvos.errors import UsageError
+
+_OVERRIDE = "--config."
+
+
+class Call(NamedTuple):
+    """A command's arguments.
+
+    Attributes:
+        inputs: Those that are no flags.
+        flags: The values of those that are.
+        overrides: The value of each `--config.FIELD=VALUE`, by its field.
+    """
+
+    inputs: list[str]
+    flags: flags.FlagValues
+    overrides: dict[str, str]
+
+
+class Command(NamedTuple):
+    """A command. Its module imports JAX only inside `main`, so that help comes at once.
+
+    Attributes:
+        usage: What follows the command's name.
+        summary: One sentence.
+        define: Adds its flags to a set of its own.
+        main: Does the work, and returns the exit status.
+    """
+
+    usage: str
+    summary: str
+    define: Callable[[flags.FlagValues], None]
+    main: Callable[[Call], int]
+
+    def parse(self, arguments: Sequence[str]) -> Call:
+        """Reads the arguments after the command's name, in any order."""
+        values = self._flags()
+        pairs = [a.partition("=") for a in arguments if "config" in values]
+        overrides = {
+            name.removeprefix(_OVERRIDE): value
+            for name, equals, value in pairs
+            if name.startswith(_OVERRIDE) and equals
+        }
+        rest = [
+            a for a in arguments if a.partition("=")[0].removeprefix(_OVERRIDE) not in overrides
+        ]
+        try:
+            _, *inputs = values(["jaxvos", *rest])
+        except flags.Error as error:
+            raise UsageError(" ".join(str(error).split())) from error
+        return Call(inputs, values, overrides)
+
+    def help(self, name: str) -> str:
+        """The text of `--help`."""
+        values = self._flags()
+        lines = [f"usage: jaxvos {name} {self.usage}", "", self.summary, ""]
+        for flag in map(values.__getitem__, values):
+            spelling = f"--[no]{flag.name}" if flag.boolean else f"--{flag.name}"
+            default = f" Default: {flag.default_as_str.strip(chr(39))}." if flag.default else ""
+            text = f"  {spelling:16} {flag.help}{default}"
+            lines.append(textwrap.fill(text, 100, subsequent_indent=" " * 19))
+        return "\n".join(lines)
+
+    def _flags(self) -> flags.FlagValues:
+        values = flags.FlagValues()
+        self.define(values)
+        return values
+
+
+def require(call: Call, *names: str) -> None:
+    """Raises `UsageError` for the first of these flags that has no value."""
+    for name in names:
+        if not call.flags[name].value:
+            raise UsageError(f"--{name} is required")

@@ -1,0 +1,40 @@
+"""`jaxvos evaluate`."""
+
+from absl import flags
+
+from jaxvos.cli.command import Call, Command, require
+from jaxvos.cli.terminal import printable
+from jaxvos.errors import UsageError
+
+
+def _define(values: flags.FlagValues) -> None:
+    flags.DEFINE_string("truth", None, "The folder of true masks.", values)
+    flags.DEFINE_string(
+        "protocol", "davis2016", "davis2016, davis2017, youtube_objects or coseg.", values
+    )
+    flags.DEFINE_string("json", None, "A file to write the scores to.", values)
+
+
+def _main(call: Call) -> int:
+    require(call, "truth")
+    if len(call.inputs) != 1:
+        raise UsageError(f"name one folder of masks, not {len(call.inputs)}")
+    from jaxvos.evaluation import evaluate
+    from jaxvos.io import write_json
+
+    report = evaluate(call.inputs[0], call.flags.truth, call.flags.protocol)
+    rows = [*report.videos.items(), ("mean", report.overall)]
+    width = max(len(name) for name, _ in rows)
+    print(f"{'':{width}}  J      F")
+    for name, scores in rows:
+        print(printable(f"{name:{width}}  {scores.j:.3f}  {scores.f:.3f}"))
+    print(
+        f"\nVideos scored: {len(report.videos)}. The truth's not found: {len(report.not_found)}. "
+        f"Without truth: {len(report.without_truth)}."
+    )
+    if call.flags.json:
+        write_json(call.flags.json, report.to_json())
+    return 0
+
+
+COMMAND = Command("MASKS --truth=DIR", "Scores masks against true ones.", _define, _main)

@@ -1,0 +1,57 @@
+"""`jaxvos segment`."""
+
+from absl import flags
+
+from jaxvos.cli.cache import keep_compiled_programs
+from jaxvos.cli.command import Call, Command, require
+from jaxvos.cli.summary import summarise
+from jaxvos.errors import UsageError
+
+
+def _define(values: flags.FlagValues) -> None:
+    flags.DEFINE_string("out", None, "The folder to write to.", flag_values=values)
+    flags.DEFINE_string(
+        "config",
+        "default",
+        "default, tsai2016, wang2017, fst, or a config file. --config.FIELD=VALUE sets one field.",
+        flag_values=values,
+    )
+    flags.DEFINE_string(
+        "tags", None, "A CSV of video,tag rows. Such videos give only those classes.", values
+    )
+    flags.DEFINE_list("classes", None, "Tags for every video, as in dog,cat.", values)
+    flags.DEFINE_enum(
+        "keep",
+        "prominent",
+        ["prominent", "all"],
+        "The subjects of each shot, or every object that is confidently tracked.",
+        values,
+    )
+    flags.DEFINE_bool("overlays", True, "Whether to write overlay videos.", values)
+
+
+def _main(call: Call) -> int:
+    require(call, "out")
+    if not call.inputs:
+        raise UsageError("no input is given: name a video, a folder of frames, or a tree of them")
+    from jaxvos import configs, segment
+
+    keep_compiled_programs()
+    results = segment(
+        call.inputs,
+        config=configs.load(call.flags.config, call.overrides),
+        tags=call.flags.tags,
+        classes=call.flags.classes,
+        keep=call.flags.keep,
+        out=call.flags.out,
+        overlays=call.flags.overlays,
+    )
+    return summarise(results, call.flags.out, overlays=call.flags.overlays)
+
+
+COMMAND = Command(
+    "INPUT... --out=DIR",
+    "Segments video files, folders of frames, or trees of either, as one collection.",
+    _define,
+    _main,
+)
