@@ -1,0 +1,139 @@
+"""Tsai, Zhong and Yang, "Semantic Co-segmentation in Videos", ECCV 2016."""
+
+from ml_collections import ConfigDict
+
+from jaxvos.configs import fst
+
+
+def get_config() -> ConfigDict:
+    """Returns a fresh copy of the settings. Greek letters are the paper's, as are their values."""
+    return ConfigDict(
+        {
+            "recipe": "tsai2016",
+            # Of the networks' products: "float32", "bfloat16", or "auto" for the faster one.
+            "precision": "auto",
+            # With each video's content, it decides which segments start a track.
+            "seed": 0,
+            # False is Table 1's baseline: a class's segments on every frame are its one tracklet.
+            "tracking": True,
+            # §4.3 and §4.4: segments come from FST, and all tracklets share one graph.
+            "class_free": False,
+            # Frames are shrunk until their longer side is at most this.
+            "frame_side": 854,
+            # Parts of each RGB channel in a colour histogram.
+            "colour_bins": 10,
+            "segments": {
+                # The path of FCN-8s weights. Without any, DETR's boxes prompt SAM 2.
+                "fcn": "",
+                # What to look for in an untagged video, with commas between; "voc" stands for
+                # PASCAL VOC's 20 classes. The default is the FCN's own classes, or else "voc".
+                "classes": "",
+                # Frames from one segmented frame to the next, if there is tracking.
+                "stride": 5,
+                # A segment below this share of its class's largest in the frame is dropped.
+                "smallest": 0.2,
+                # Of the canvas on which a segment is kept.
+                "side": 256,
+                "detector": {
+                    # DETR's input, width and height; the one nearest in shape is used.
+                    "sizes": ((576, 320), (448, 416), (320, 576)),
+                    # A box whose class is less probable is dropped.
+                    "confidence": 0.5,
+                    # So is the less confident of two boxes with a greater IoU than this.
+                    "overlap": 0.85,
+                    # SAM 2 sees a canvas of this side round all the boxes,
+                    "side": 512,
+                    # with this margin, as a share of their size,
+                    "margin": 0.15,
+                    # and at least this share of the frame.
+                    "smallest": 0.3,
+                },
+            },
+            "fst": fst.get_config(),
+            "starts": {
+                # Of mean shift, as a Euclidean distance between L1-normalised histograms.
+                "bandwidth": 0.1,
+                # The largest clusters are kept until they hold this share of a class's segments.
+                "kept": 0.8,
+                # Whether to split a cluster of look-alikes, and join the clusters of one object.
+                # The paper does neither.
+                "regroup": True,
+                # Boxes on successive segmented frames with this IoU may be one object.
+                "overlap": 0.3,
+                # Frames between two starts of a cluster, at least.
+                "gap": 20,
+            },
+            "track": {
+                # The CRF's pixels are a canvas of this side round the object,
+                "side": 160,
+                # with this margin, as a share of its size,
+                "margin": 0.3,
+                # and at least this share of the frame.
+                "smallest": 0.15,
+                # Frames for which a start is followed if no other comes.
+                "reach": 60,
+                # A track ends where a frame's detail matches the last frame's less than this.
+                "cut_match": 0.4,
+                # The whole frame's flow, and Eq. 4, are computed on a square of this side.
+                "grid": 320,
+                # Φm's band either side of the boundary, on that square: 10 pixels at 854×480.
+                "band": 5,
+            },
+            "appearance": {
+                # On a canvas, at most.
+                "superpixels": 1024,
+                # Negative samples come from a ring out to this many times the mask's area.
+                "ring": 3.5,
+                # The SVMs' costs: that of all the positive samples, and of all the negative ones.
+                "colour_cost": 300.0,
+                "cnn_cost": 300.0,
+            },
+            "crf": {
+                # "min_cut" is exact; "mean_field" approximates it.
+                "solver": "min_cut",
+                # The bound on the cut's loop. A video fails if a cut meets it.
+                "max_rounds": 1000,
+                # Sweeps of mean field.
+                "iterations": 10,
+                # Eq. 2: αcol, αcnn and β.
+                "colour": 1.0,
+                "cnn": 1.0,
+                "location": 0.5,
+                # Eq. 1: γs and γt.
+                "spatial": 3.5,
+                "temporal": 1.0,
+                # An SVM's score s gives the probability sigmoid(slope · s).
+                "slope": 2.0,
+                # Φl spreads over this many times the shifted mask's area,
+                "location_area": 2.0,
+                # and its probabilities stay this far from 0 and 1.
+                "location_floor": 0.01,
+                # Rt lies within this many times that area,
+                "region_area": 3.0,
+                # where the mean of closeness and the colour's probability is at least this.
+                "region_support": 0.4,
+            },
+            "select": {
+                # "video" runs Algorithm 1 among each video's tracklets, with similarities summed
+                # over all videos. "collection" runs it once a class, as the paper reads.
+                "scope": "video",
+                # Eq. 3: ε.
+                "opening_cost": 3.0,
+                # Eq. 4: λo, λm and λs.
+                "objectness": 1.0,
+                "motion": 1.0,
+                "shape": 1.0,
+                # Eq. 5: δ, N and ρ.
+                "unary": 20.0,
+                "budget": 10,
+                "gain_ratio": 0.8,
+                # The least normalised gain G that re-ranking keeps.
+                "threshold": 0.85,
+                # The least Φo of an untagged tracklet whose class is in one video only, and of
+                # any tracklet that --keep=all adds.
+                "confident": 0.7,
+                # Of the mean shift that groups class-free objects, on unit feature vectors.
+                "group_bandwidth": 0.25,
+            },
+        }
+    )

@@ -1,0 +1,141 @@
+"""§3.3: Eq. 3 to 5 and Algorithm 1 on each class's graph, then re-ranking within each video."""
+
+import functools
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from ml_collections import FrozenConfigDict
+
+from jaxvos import ops
+from jaxvos.recipes.padding import bucket, pad
+from jaxvos.recipes.tsai2016.starts import cluster_labels
+from jaxvos.recipes.tsai2016.tracklets import Tracklet
+
+_SMALLEST_GRAPH = 32
+
+
+class Pick(NamedTuple):
+    """A chosen tracklet.
+
+    Attributes:
+        rank: G, its gain over its class's first gain in the collection.
+        gain: H, what it added to Eq. 5.
+        place: Among its video's tracklets.
+        group: Its class, or in the class-free mode its feature cluster.
+    """
+
+    rank: float
+    gain: float
+    place: int
+    group: str
+
+
+class _Node(NamedTuple):
+    video: int
+    place: int
+    tracklet: Tracklet
+
+
+def co_select(
+    videos: Sequence[Sequence[Tracklet]],
+    trusted: Sequence[bool],
+    config: FrozenConfigDict,
+    *,
+    keep_all: bool = False,
+) -> list[list[Pick]]:
+    """Returns each video's picks, best first.
+
+    Args:
+        videos: Each one's tracklets.
+        trusted: For each video, whether its classes are given, and so cannot be false.
+        config: The `select` settings.
+        keep_all: Whether to add every confident tracklet that was passed over.
+    """
+    graphs = defaultdict(list)
+    for video, tracklets in enumerate(videos):
+        for place, tracklet in enumerate(tracklets):
+            graphs[tracklet.class_name].append(_Node(video, place, tracklet))
+    selected: list[list[Pick]] = [[] for _ in videos]
+    confident: list[list[Pick]] = [[] for _ in videos]
+    for name, nodes in graphs.items():
+        gains, spare = _select_in_class(nodes, trusted, config, keep_all)
+        first = max(gains.values(), default=0) or 1
+        for picks, found in ((selected, gains), (confident, spare)):
+            for i, gain in found.items():
+                picks[nodes[i].video].append(Pick(gain / first, gain, nodes[i].place, name))
+    return [
+        sorted({p.place: p for p in extra + re_rank(picks, sure, config)}.values(), reverse=True)
+        for picks, extra, sure in zip(selected, confident, trusted, strict=True)
+    ]
+
+
+def re_rank(picks: Sequence[Pick], trusted: bool, config: FrozenConfigDict) -> list[Pick]:
+    """Applies the threshold on G, but spares a video's best pick, or the best of each of its tags."""
+    leaders = {pick.group if trusted else None: pick for pick in sorted(picks)}
+    return [pick for pick in picks if pick.rank >= config.threshold or pick in leaders.values()]
+
+
+def group_by_features(
+    videos: Sequence[Sequence[Tracklet]], picks: Sequence[Sequence[Pick]], bandwidth: float
+) -> list[list[Pick]]:
+    """§4.3: gives picks that look alike, in whichever videos, the same group."""
+    features = [videos[v][pick.place].feature for v, mine in enumerate(picks) for pick in mine]
+    if not features:
+        return [[] for _ in picks]
+    labels = iter(cluster_labels(np.asarray(ops.l2_normalise(np.stack(features))), bandwidth))
+    return [[pick._replace(group=f"group {next(labels) + 1}") for pick in mine] for mine in picks]
+
+
+def _select_in_class(
+    nodes: Sequence[_Node], trusted: Sequence[bool], config: FrozenConfigDict, keep_all: bool
+) -> tuple[dict[int, float], dict[int, float]]:
+    """The gains of Algorithm 1's picks, and if `keep_all` those of all the confident nodes."""
+    size = bucket(len(nodes), _SMALLEST_GRAPH)
+    video = np.array([node.video for node in nodes])
+    terms = np.array([(t.objectness, t.motion, t.shape) for _, _, t in nodes])
+    features = pad(np.stack([node.tracklet.feature for node in nodes]), size)
+    graph = _graph(features, pad(terms, size), np.arange(size) < len(nodes), config)
+    similarity, unary = map(np.asarray, graph)
+
+    def greedy(
+        among: np.ndarray, budget: int | None, gain_ratio: float, opening_cost: float
+    ) -> Iterator[tuple[int, float]]:
+        rows = np.flatnonzero(among)
+        size = bucket(len(rows), _SMALLEST_GRAPH)
+        found = ops.greedy_select(
+            pad(similarity[rows], size),
+            coverage="sum",
+            budget=budget,
+            gain_ratio=gain_ratio,
+            opening_cost=opening_cost,
+            unary=pad(unary[rows], size),
+            candidate_valid=np.arange(size) < len(rows),
+        )
+        picked = zip(found.order.tolist(), found.gains.tolist(), strict=True)
+        return ((int(rows[i]), gain) for i, gain in picked if i >= 0)
+
+    confident = terms[:, 0] >= config.confident
+    # A class's best tracklet has G = 1 however poor it is, and no other video speaks for this one.
+    eligible = confident | (len(set(video)) > 1 or trusted[video[0]])
+    scopes = video == np.unique(video)[:, None] if config.scope == "video" else [True]
+    stops = config.budget, config.gain_ratio, config.opening_cost
+    gains = dict(pick for scope in scopes for pick in greedy(eligible & scope, *stops))
+    # Gains do not depend on the other picks, and without ε none is negative and stops the loop.
+    spare = greedy(confident, None, 0.0, 0.0) if keep_all else ()
+    return gains, {i: gain - config.opening_cost for i, gain in spare}
+
+
+@functools.partial(jax.jit, static_argnames="config")
+def _graph(
+    features: jax.Array, terms: jax.Array, valid: jax.Array, config: FrozenConfigDict
+) -> tuple[jax.Array, jax.Array]:
+    """Eq. 3's w and Eq. 4's term times δ, with each quantity scaled to [0, 1] over the class."""
+    similarity = ops.similarity_matrix(features, features)
+    weights = config.objectness, config.motion, config.shape
+    scaled = (ops.min_max_scale(term, valid=valid) for term in jnp.unstack(terms, axis=1))
+    unary = sum(weight * term for weight, term in zip(weights, scaled, strict=True))
+    return ops.min_max_scale(similarity, valid=valid & valid[:, None]), config.unary * unary

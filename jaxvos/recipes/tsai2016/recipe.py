@@ -1,0 +1,80 @@
+"""The three stages of Tsai, Zhong and Yang (2016)."""
+
+import hashlib
+from collections.abc import Mapping, Sequence
+
+from ml_collections import FrozenConfigDict
+
+from jaxvos.models import detr, fcn, sam2, vgg
+from jaxvos.models.compiled import dtype_of
+from jaxvos.recipes.base import Clip, Segmentation
+from jaxvos.recipes.tsai2016 import segmenters, settings
+from jaxvos.recipes.tsai2016.appearance import Observer
+from jaxvos.recipes.tsai2016.canvas import fit_within
+from jaxvos.recipes.tsai2016.coselection import Pick, co_select, group_by_features
+from jaxvos.recipes.tsai2016.painting import Discovery, paint
+from jaxvos.recipes.tsai2016.segments import survey
+from jaxvos.recipes.tsai2016.tracklets import Tracklet, make_tracklets
+
+
+class Tsai2016:
+    """Semantic co-segmentation: a `Recipe`.
+
+    Raises:
+        UsageError: A setting is out of range, or names an unknown class.
+        WeightsError: The FCN's classes cannot be read.
+    """
+
+    needs_tags = False
+    _segmenter: segmenters.Segmenter
+    _observe: Observer
+
+    def __init__(self, config: FrozenConfigDict) -> None:
+        settings.check(config)
+        self._config = config
+        self._dtype = dtype_of(config.precision)
+        self._vocabulary = settings.Vocabulary(config)
+
+    def canonical(self, tag: str) -> str:
+        """Returns the class that a tag names, or raises `UsageError`."""
+        return self._vocabulary.canonical(tag)
+
+    def prepare(self) -> Mapping[str, object]:
+        """Loads the networks. The record's "segments" says where the segments come from."""
+        config, weights = self._config, {vgg.PUBLISHED.repo: vgg.PUBLISHED.sha256}
+        if config.class_free:
+            source, self._segmenter = "FST", segmenters.FstSegmenter(config.fst)
+        elif config.segments.fcn:
+            model = fcn.load(config.segments.fcn, dtype=self._dtype)
+            source, self._segmenter = "FCN-8s", segmenters.FcnSegmenter(model)
+            with fcn.weights_file(config.segments.fcn).open("rb") as file:
+                weights["fcn8s"] = hashlib.file_digest(file, "sha256").hexdigest()
+        else:
+            source = "DETR and SAM 2"
+            self._segmenter = segmenters.DetectorSegmenter(config.segments.detector, self._dtype)
+            weights |= dict([detr.PUBLISHED, sam2.PUBLISHED["tiny"]])
+        self._observe = Observer(vgg.load_trunk(3, dtype=self._dtype), config)
+        return {"segments": source, "weights": weights, "precision": str(self._dtype)}
+
+    def discover(self, clip: Clip, tags: Sequence[str]) -> tuple[list[Tracklet], Discovery]:
+        """§3.2: segments, clusters, starts and tracking."""
+        config = self._config
+        size = fit_within(clip.size, config.frame_side)
+        segments = survey(clip, size, self._segmenter, tags or self._vocabulary.untagged, config)
+        tracklets, tracks = make_tracklets(clip, size, segments, self._observe, config)
+        return tracklets, Discovery(tracklets, tracks, size)
+
+    def select(
+        self, summaries: Sequence[list[Tracklet]], tags: Sequence[Sequence[str]], keep_all: bool
+    ) -> list[list[Pick]]:
+        """§3.3: co-selection and re-ranking."""
+        config = self._config
+        trusted = [bool(mine) or config.class_free for mine in tags]
+        picks = co_select(summaries, trusted, config.select, keep_all=keep_all)
+        if config.class_free:
+            return group_by_features(summaries, picks, config.select.group_bandwidth)
+        return picks
+
+    def segment(self, clip: Clip, payload: Discovery, choice: list[Pick]) -> Segmentation:
+        """§3.3: the masks, with overlaps settled by G."""
+        return paint(clip, payload, choice, self._config.segments.side)

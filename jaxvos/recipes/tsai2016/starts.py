@@ -1,0 +1,74 @@
+"""§3.2, "Selecting Objects Segments via Clustering": the segments from which tracking starts."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+import jax
+import numpy as np
+from ml_collections import FrozenConfigDict
+from scipy.optimize import linear_sum_assignment
+
+from jaxvos import ops
+from jaxvos.ops.mean_shift import mean_shift
+from jaxvos.recipes.padding import bucket, pad
+from jaxvos.recipes.tsai2016.segments import Segment
+
+
+def cluster_labels(points: np.ndarray, bandwidth: float) -> np.ndarray:
+    """Each of (n, d) points' cluster, by mean shift."""
+    size = bucket(len(points), 64)
+    found = mean_shift(pad(points, size), bandwidth, valid=np.arange(size) < len(points))
+    return np.asarray(found.labels)[: len(points)]
+
+
+def largest_clusters(segments: Sequence[Segment], config: FrozenConfigDict) -> list[list[Segment]]:
+    """Clusters one class's segments by colour, and drops the smallest clusters as noise."""
+    labels = cluster_labels(np.stack([s.histogram for s in segments]), config.bandwidth)
+    clusters = [[segments[i] for i in np.flatnonzero(labels == k)] for k in np.unique(labels)]
+    clusters.sort(key=lambda c: (len(c), sum(s.patch.area for s in c)), reverse=True)
+    held = np.cumsum([len(cluster) for cluster in clusters])
+    return clusters[: np.searchsorted(held / held[-1], config.kept) + 1]
+
+
+def regroup(
+    clusters: Sequence[Sequence[Segment]], stride: int, overlap: float
+) -> list[list[Segment]]:
+    """Makes each cluster one object: colour confuses look-alikes, and changes with the light.
+
+    In order of time, a frame's segments join different groups, the nearest that will have them. A
+    group takes a segment from a cluster that it already draws on, or one whose box has an IoU of
+    `overlap` with its own box `stride` frames earlier. Any other segment begins a group.
+    """
+    frames = defaultdict(list)
+    for label, cluster in enumerate(clusters):
+        for segment in cluster:
+            frames[segment.frame].append((label, segment))
+    groups: list[list[Segment]] = []
+    sources: list[set[int]] = []
+    for frame, labelled in sorted(frames.items()):
+        boxes = np.stack([segment.patch.box for _, segment in labelled])
+        last = np.reshape([group[-1].patch.box for group in groups], (-1, 4))
+        waits = frame - np.array([group[-1].frame for group in groups])
+        alike = np.array([[label in mine for mine in sources] for label, _ in labelled], bool)
+        allowed = alike | ((ops.box_iou(boxes, last) >= overlap) & (waits <= stride))
+        # A long wait counts against a group, so that a stray segment cannot capture a passer-by.
+        nearness = allowed / (waits * (1 + np.abs(boxes[:, None] - last).sum(-1)))
+        pairs = zip(*linear_sum_assignment(nearness, maximize=True), strict=True)
+        joins = {i: group for i, group in pairs if allowed[i, group]}
+        for i, (label, segment) in enumerate(labelled):
+            if i not in joins:
+                groups.append([])
+                sources.append(set())
+            groups[joins.get(i, -1)].append(segment)
+            sources[joins.get(i, -1)].add(label)
+    return groups
+
+
+def draw_starts(key: jax.Array, cluster: Sequence[Segment], gap: int) -> list[Segment]:
+    """Goes through a cluster in random order, and takes each segment `gap` frames from the rest."""
+    order = np.asarray(jax.random.permutation(key, bucket(len(cluster), 64)))
+    starts: list[Segment] = []
+    for i in order[order < len(cluster)]:
+        if all(abs(cluster[i].frame - start.frame) >= gap for start in starts):
+            starts.append(cluster[i])
+    return starts

@@ -1,0 +1,139 @@
+"""Makes a video's tracklets, and measures what Eq. 3 and 4 need of each."""
+
+import dataclasses
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import jax
+import numpy as np
+from ml_collections import FrozenConfigDict
+
+from jaxvos import ops
+from jaxvos.recipes.base import Clip
+from jaxvos.recipes.default.patch import Patch
+from jaxvos.recipes.padding import bucket, pad
+from jaxvos.recipes.tsai2016.appearance import Observer
+from jaxvos.recipes.tsai2016.canvas import unpack, whole
+from jaxvos.recipes.tsai2016.frames import Frame, with_flow
+from jaxvos.recipes.tsai2016.segments import Segment, Survey
+from jaxvos.recipes.tsai2016.starts import draw_starts, largest_clusters, regroup
+from jaxvos.recipes.tsai2016.tracking import CrfFollower, Follower
+
+_objectness = jax.jit(ops.objectness)
+_boundary_motion = jax.jit(ops.boundary_motion, static_argnames="radius")
+_mask_iou = jax.jit(ops.mask_iou)
+_shape_consistency = jax.jit(ops.shape_consistency)
+_tracklet_features = jax.jit(ops.tracklet_features)
+
+
+class Tracklet(NamedTuple):
+    """A node of the graph of §3.3.
+
+    Attributes:
+        class_name: Its category.
+        cluster: Its object's number in the video, shared with the other direction's tracklet.
+        feature: F, (448,).
+        objectness: Φo.
+        motion: Φm.
+        shape: Φs.
+    """
+
+    class_name: str
+    cluster: int
+    feature: np.ndarray
+    objectness: float
+    motion: float
+    shape: float
+
+
+class Track(NamedTuple):
+    """By frame, a tracklet's masks, and how many frames each is from its start."""
+
+    patches: dict[int, Patch]
+    ages: dict[int, int]
+
+
+@dataclasses.dataclass
+class _Recorder:
+    """Measures one tracklet as a pass goes by, so that no frame need be kept."""
+
+    class_name: str
+    cluster: int
+    follow: Follower
+    track: Track = dataclasses.field(default_factory=lambda: Track({}, {}))
+    features: list[np.ndarray] = dataclasses.field(default_factory=list)
+    probabilities: list[float] = dataclasses.field(default_factory=list)
+    areas: list[float] = dataclasses.field(default_factory=list)
+    motions: list[float] = dataclasses.field(default_factory=list)
+    overlaps: list[float] = dataclasses.field(default_factory=list)
+    last: np.ndarray | None = None
+
+    def add(self, frame: Frame, survey: Survey, config: FrozenConfigDict) -> None:
+        sighting = self.follow(frame)
+        last, self.last = self.last, None
+        if sighting is None:
+            return
+        self.track.patches[frame.number] = sighting.patch
+        self.track.ages[frame.number] = sighting.age
+        self.features.append(sighting.feature)
+        self.last = mask = unpack(sighting.patch, whole(frame.image), config.grid)[None] > 0.5
+        if last is not None and frame.flow is not None:
+            self.motions.append(float(_boundary_motion(last, frame.flow[None], radius=config.band)))
+            self.overlaps.append(float(_mask_iou(last[0], mask[0])))
+        if frame.number in survey.frames:
+            packed = survey.classes[self.class_name].probabilities.get(frame.number)
+            inside = packed and _objectness(mask, unpack(packed, packed.window, config.grid)[None])
+            self.probabilities.append(0.0 if inside is None else float(inside))
+            self.areas.append(sighting.patch.area)
+
+    def tracklet(self) -> Tracklet:
+        size = bucket(len(self.features), 128)
+        feature = _tracklet_features(
+            pad(np.stack(self.features), size), valid=np.arange(size) < len(self.features)
+        )
+        shape = _shape_consistency(
+            pad(np.array(self.overlaps), size), valid=np.arange(size) < len(self.overlaps)
+        )
+        return Tracklet(
+            self.class_name,
+            self.cluster,
+            np.asarray(feature),
+            objectness=float(np.average(self.probabilities, weights=self.areas)),
+            motion=float(np.mean(self.motions or 0)),
+            shape=float(shape),
+        )
+
+
+def make_tracklets(
+    clip: Clip, size: tuple[int, int], survey: Survey, observe: Observer, config: FrozenConfigDict
+) -> tuple[list[Tracklet], list[Track]]:
+    """Tracks each cluster forwards and then backwards; the baseline has one pass and no CRF."""
+    objects = list(_objects(survey, config))
+    forwards = range(len(clip.times))
+    follower = CrfFollower if config.tracking else Follower
+    done: list[_Recorder] = []
+    for order in (forwards, forwards[::-1]) if config.tracking else (forwards,):
+        recorders = []
+        for cluster, (name, segments) in enumerate(objects):
+            starts = {segment.frame: segment.patch for segment in segments}
+            recorders.append(_Recorder(name, cluster, follower(starts, observe, config)))
+        needed = set().union(*(recorder.follow.frames(order) for recorder in recorders))
+        for frame in with_flow(clip, [n for n in order if n in needed], size, config.track):
+            for recorder in recorders:
+                recorder.add(frame, survey, config.track)
+        done += (recorder for recorder in recorders if sum(recorder.areas))
+    return [recorder.tracklet() for recorder in done], [recorder.track for recorder in done]
+
+
+def _objects(survey: Survey, config: FrozenConfigDict) -> Iterator[tuple[str, Sequence[Segment]]]:
+    """Each cluster's class and starts, or without tracking each class and all its segments."""
+    key = jax.random.fold_in(jax.random.key(config.seed), survey.fingerprint)
+    for name, evidence in survey.classes.items():
+        if not config.tracking:
+            yield name, evidence.segments
+            continue
+        clusters = largest_clusters(evidence.segments, config.starts)
+        if config.starts.regroup:
+            clusters = regroup(clusters, survey.frames.step, config.starts.overlap)
+        for i, cluster in enumerate(clusters):
+            yield name, draw_starts(jax.random.fold_in(key, i), cluster, config.starts.gap)
