@@ -5,7 +5,7 @@ Segmentation", CVPR 2016.
 """
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import cv2
@@ -21,6 +21,11 @@ class Scores(NamedTuple):
     f: float
 
     @classmethod
+    def of(cls, mask: np.ndarray, truth: np.ndarray) -> "Scores":
+        """Scores one boolean mask."""
+        return cls(jaccard(mask, truth), boundary_f(mask, truth))
+
+    @classmethod
     def mean(cls, scores: Iterable["Scores"]) -> "Scores":
         """Averages each measure."""
         return cls(*np.mean(list(scores), axis=0).tolist())
@@ -28,6 +33,15 @@ class Scores(NamedTuple):
     def to_json(self) -> dict[str, float]:
         """Returns `{"J": …, "F": …}`."""
         return {"J": self.j, "F": self.f}
+
+
+class Outcome(NamedTuple):
+    """What a protocol makes of a set of videos. `Report` describes the fields."""
+
+    overall: Scores
+    videos: dict[str, Scores]
+    classes: dict[str, Scores]
+    class_ap: dict[str, float]
 
 
 def jaccard(mask: np.ndarray, truth: np.ndarray) -> float:
@@ -56,6 +70,19 @@ def boundary_f(mask: np.ndarray, truth: np.ndarray) -> float:
         return float(found.any() == true.any())
     precision, recall = _share_near(found, true, radius), _share_near(true, found, radius)
     return 2 * precision * recall / (precision + recall) if precision + recall else 0.0
+
+
+def average_precision(scores: Sequence[float], relevant: Sequence[bool]) -> float:
+    """Averages, over the relevant items, the precision among all that score at least as high.
+
+    An item that scores −∞ is never retrieved, and adds 0. At least one item must be relevant.
+
+    >>> average_precision([0.9, 0.8, 0.1, -math.inf], [False, True, False, True])
+    0.25
+    """
+    ranked, hits = np.array(scores, float), np.array(relevant, bool)
+    precisions = [hits[ranked >= s].mean() if s > -math.inf else 0 for s in ranked[hits]]
+    return float(np.mean(precisions))
 
 
 def _boundary(mask: np.ndarray) -> np.ndarray:

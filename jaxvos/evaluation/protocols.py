@@ -1,36 +1,25 @@
 """The benchmarks' rules for which frames count and how scores are averaged."""
 
-import concurrent.futures
-import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable
+from typing import NamedTuple
 
-from jaxvos.errors import UsageError
-from jaxvos.evaluation.metrics import Scores, boundary_f, jaccard
-from jaxvos.evaluation.pairing import FramePair
-
-Protocol = Callable[[Mapping[str, Sequence[FramePair]]], tuple[Scores, dict[str, Scores]]]
-"""Takes each video's frames. Returns the overall scores and each video's."""
+from jaxvos.evaluation.coseg import coseg
+from jaxvos.evaluation.davis import davis2016, davis2017
+from jaxvos.evaluation.metrics import Outcome
+from jaxvos.evaluation.pairing import BY_NAME, BY_SHOT, Layout, Videos
+from jaxvos.evaluation.youtube_objects import youtube_objects
 
 
-def davis2016(videos: Mapping[str, Sequence[FramePair]]) -> tuple[Scores, dict[str, Scores]]:
-    """Merges all objects, skips the first and last frame, and averages over frames, then videos."""
-    for frames in videos.values():
-        if len(frames) < 3:
-            raise UsageError(
-                f"{frames[0].truth.parent}: davis2016 skips the first and last frame, "
-                "which leaves none to score"
-            )
-    with concurrent.futures.ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool:
-        scores = {
-            name: Scores.mean(pool.map(_score_foreground, frames[1:-1]))
-            for name, frames in videos.items()
-        }
-    return Scores.mean(scores.values()), scores
+class Protocol(NamedTuple):
+    """How a benchmark's files pair up, and how the pairs are scored."""
+
+    layout: Layout
+    score: Callable[[Videos], Outcome]
 
 
-def _score_foreground(frame: FramePair) -> Scores:
-    mask, truth = (labels > 0 for labels in frame.read())
-    return Scores(jaccard(mask, truth), boundary_f(mask, truth))
-
-
-PROTOCOLS: dict[str, Protocol] = {"davis2016": davis2016}
+PROTOCOLS: dict[str, Protocol] = {
+    "davis2016": Protocol(BY_NAME, davis2016),
+    "davis2017": Protocol(BY_NAME, davis2017),
+    "youtube_objects": Protocol(BY_SHOT, youtube_objects),
+    "coseg": Protocol(BY_NAME, coseg),
+}
