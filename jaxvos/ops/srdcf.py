@@ -39,10 +39,9 @@ class SrdcfConfig:
     """The tracker's constants."""
 
     cells: int = 32  # The template's side.
-    cell: int = 4  # A cell's side, in the template's pixels.
-    search: float = 3.5  # The template's side over the target's, as geometric means.
-    squareness: float = 1.0
-    colour_weight: float = 1.0  # Of the three colour channels, beside HOG's 31.
+    cell: int = 3  # A cell's side, in the template's pixels.
+    search: float = 2.5  # The template's width and height over the target's.
+    colour_weight: float = 5.0  # Of the three colour channels, beside HOG's 31.
     channels: int = 10  # The principal components of the features that are kept.
     label_width: float = 1 / 16  # The wanted response's σ over the target's side.
     penalty_centre: float = 0.1  # μ, the penalty at the target's centre.
@@ -51,8 +50,8 @@ class SrdcfConfig:
     first_iterations: int = 50  # Solver steps on the first frame.
     iterations: int = 4  # Solver steps on each later frame.
     newton_iterations: int = 3  # Steps of the sub-cell search.
-    scale_step: float = 1.03  # The factor by which the box may grow or shrink in a frame.
-    aspect_step: float = 1.03  # The same for its width, with the height changing inversely.
+    scale_step: float = 1.04  # The factor by which the box may grow or shrink in a frame.
+    aspect_step: float = 1.04  # The same for its width, with the height changing inversely.
     min_side: float = 4.0  # The least width and height of a box, in pixels.
 
 
@@ -62,7 +61,6 @@ class SrdcfState(NamedTuple):
     Attributes:
         box: ``[4]``, on the last frame. Its centre is within the frame; its edges need not be.
         peak: The filter's response there: near 1 for an unchanged target, near 0 for a lost one.
-        extent: ``[2]``, the target's width and height in cells.
         basis: ``[C, 34]``, the first frame's principal components.
         equations: The running mean of the samples' normal equations.
         filter: The filter's spectrum, ``[C, N, K]``.
@@ -70,7 +68,6 @@ class SrdcfState(NamedTuple):
 
     box: jax.Array
     peak: jax.Array
-    extent: jax.Array
     basis: jax.Array
     equations: NormalEquations
     filter: jax.Array
@@ -88,14 +85,13 @@ def srdcf_init(image: ArrayLike, box: ArrayLike, *, config: SrdcfConfig) -> Srdc
     check_shapes(image=(image, "H W 3"), box=(box, "4"))
     centre, size = _centre_and_size(as_float(box))
     size = jnp.maximum(size, config.min_side)
-    extent = (size / jnp.sqrt(size.prod())) ** config.squareness * config.cells / config.search
-    features = _features(image, centre, size / extent, jnp.ones((1, 2)), config)[0]
+    features = _features(image, centre, size, jnp.ones((1, 2)), config)[0]
     scatter = jnp.einsum("cyx,dyx->cd", features, features, precision=EXACT)
     basis = jnp.linalg.eigh(scatter).eigenvectors.T[-config.channels :]
     equations = normal_equations(_spectrum(features, basis), _label(config))
-    start, penalty = jnp.zeros_like(equations.target), _penalty(extent, config)
-    learnt = solve_filter(equations, penalty, start, iterations=config.first_iterations)
-    return SrdcfState(_box(centre, size), jnp.ones(()), extent, basis, equations, learnt)
+    start = jnp.zeros_like(equations.target)
+    learnt = solve_filter(equations, _penalty(config), start, iterations=config.first_iterations)
+    return SrdcfState(_box(centre, size), jnp.ones(()), basis, equations, learnt)
 
 
 @functools.partial(jax.jit, static_argnames="config")
@@ -111,37 +107,36 @@ def srdcf_step(state: SrdcfState, image: ArrayLike, *, config: SrdcfConfig) -> S
     centre, size = _centre_and_size(state.box)
     s, a = config.scale_step, config.aspect_step
     stretches = jnp.array([[1, 1], [s, s], [1 / s, 1 / s], [a, 1 / a], [1 / a, a]])
-    pitch = size / state.extent
-    samples = _spectrum(_features(image, centre, pitch, stretches, config), state.basis)
+    samples = _spectrum(_features(image, centre, size, stretches, config), state.basis)
     responses = sum(jnp.unstack(samples * state.filter.conj(), axis=1))
     peaks = jax.vmap(lambda r: response_peak(r, iterations=config.newton_iterations))(responses)
     best = peaks.value.argmax()
 
     frame = jnp.array(jnp.shape(image)[1::-1])
-    centre = jnp.clip(centre + peaks.shift[best] * pitch * stretches[best], 0, frame)
-    size = jnp.maximum(jnp.minimum(size * stretches[best], frame), config.min_side)
+    size *= stretches[best]
+    centre = jnp.clip(centre + peaks.shift[best] * size * config.search / config.cells, 0, frame)
+    size = jnp.maximum(jnp.minimum(size, frame), config.min_side)
 
     latest = normal_equations(shift_spectrum(samples[best], peaks.shift[best]), _label(config))
     equations = jax.tree.map(
         lambda old, new: old + config.learning_rate * (new - old), state.equations, latest
     )
-    penalty = _penalty(state.extent, config)
-    learnt = solve_filter(equations, penalty, state.filter, iterations=config.iterations)
+    learnt = solve_filter(equations, _penalty(config), state.filter, iterations=config.iterations)
     return state._replace(
         box=_box(centre, size), peak=peaks.value[best], equations=equations, filter=learnt
     )
 
 
 def _features(
-    image: ArrayLike, centre: jax.Array, pitch: jax.Array, stretches: jax.Array, config: SrdcfConfig
+    image: ArrayLike, centre: jax.Array, size: jax.Array, stretches: jax.Array, config: SrdcfConfig
 ) -> jax.Array:
-    """Windowed features ``[S, 34, N, N]``, for cells of `pitch` pixels times each stretch."""
+    """Windowed features ``[S, 34, N, N]``, round a box whose size is times each stretch."""
     side = config.cells * config.cell
     # The frame is read once, into a crop that holds every stretch.
     reach = stretches.max()
     wide = side * 5 // 4
     crop = resample_box(
-        opponent_colours(image), _box(centre, pitch * config.cells * reach), shape=(wide, wide)
+        opponent_colours(image), _box(centre, size * config.search * reach), shape=(wide, wide)
     )
     window = jnp.hanning(config.cells)
 
@@ -152,7 +147,7 @@ def _features(
         colours -= colours.mean((1, 2), keepdims=True)
         return jnp.concatenate([gradients, config.colour_weight * colours])
 
-    return jax.vmap(describe)(stretches) * window * window[:, None]
+    return jax.lax.map(describe, stretches) * window * window[:, None]
 
 
 def _spectrum(features: jax.Array, basis: jax.Array) -> jax.Array:
@@ -166,11 +161,10 @@ def _label(config: SrdcfConfig) -> jax.Array:
     return jnp.fft.rfft2(bell * bell[:, None])
 
 
-def _penalty(extent: jax.Array, config: SrdcfConfig) -> jax.Array:
-    """Computes w = μ + η (x / half the width)² + η (y / half the height)²."""
-    offsets = jnp.arange(config.cells) - (config.cells - 1) / 2
-    x, y = (2 * offsets / extent[:, None]) ** 2
-    return config.penalty_centre + config.penalty_edge * (x + y[:, None])
+def _penalty(config: SrdcfConfig) -> jax.Array:
+    """Computes w = μ + η (x² + y²), where the target spans −1 to 1 on both axes."""
+    x = ((2 * jnp.arange(config.cells) + 1) / config.cells - 1) * config.search
+    return config.penalty_centre + config.penalty_edge * (x**2 + x[:, None] ** 2)
 
 
 def _centre_and_size(box: jax.Array) -> tuple[jax.Array, jax.Array]:
