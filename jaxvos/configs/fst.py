@@ -1,0 +1,86 @@
+"""FST: Papazoglou and Ferrari, "Fast Object Segmentation in Unconstrained Video", ICCV 2013."""
+
+from ml_collections import ConfigDict
+
+
+def get_config() -> ConfigDict:
+    """Returns a fresh copy of the settings."""
+    return ConfigDict(
+        {
+            "recipe": "fst",
+            "motion": {
+                # Each frame's flow is scaled until this share of its pixels has a strong bₘ.
+                # With 0 it is taken in the source's pixels, as in the paper.
+                "boundary_share": 0.03,
+                # But a ‖∇flow‖ under this is never scaled up to be strong.
+                "noise": 0.03,
+                "boundaries": {
+                    # λᵐ in bₘ = 1 − exp(−λᵐ ‖∇flow‖).
+                    "gradient_rate": 0.7,
+                    # λ^θ in b_θ = 1 − exp(−λ^θ angle²).
+                    "angle_rate": 1.0,
+                    # A pixel is rated 0 up to this bₘ, and bₘ · b_θ from there.
+                    "weak": 0.25,
+                    # Above this bₘ it is rated bₘ.
+                    "strong": 0.6,
+                },
+                # A pixel rated above this is a motion boundary.
+                "threshold": 0.5,
+                # A pixel is inside if this many of its 8 rays cross boundaries oddly often.
+                "votes": 5,
+            },
+            "location": {
+                # γ: how much of the accumulated inside share reaches the next frame.
+                "rate": 0.8,
+                # λ^ψ: a superpixel passes on exp(−λ^ψ · its mean ‖∇flow‖) of that.
+                "distrust": 0.5,
+                # The prior is 1 from this share of the frame's greatest sum.
+                "saturation": 0.75,
+            },
+            # The first colour models learn the object from superpixels with more than this share
+            # inside, and the background from those with less than that.
+            "object_seed": 0.2,
+            "background_seed": 0.05,
+            # Colour models and labels are updated in turn, at most this many times.
+            "rounds": 4,
+            "spacetime": {
+                # The longer side of the frames that are worked on, in pixels.
+                "side": 428,
+                # The arguments of `dense_flow`.
+                "flow": {"level": 0, "stride": 3, "refinements": 8},
+                # At most this many a frame.
+                "superpixels": 1000,
+                # Raising this makes them rounder.
+                "compactness": 0.1,
+                # "fst" scales an edge by nearness or by the share that flows; "wang" does not.
+                "edges": "fst",
+                # The weights of edges within a frame and between frames. Both are Wang's λₚ.
+                "spatial_weight": 1.0,
+                "temporal_weight": 2.0,
+                # The weight of the prior against colour: Wang's λₒ.
+                "prior_weight": 1.5,
+                # No label's prior is less than this.
+                "prior_floor": 0.001,
+                "colour": {
+                    # Gaussians in an object's model, and in the background's.
+                    "components": 5,
+                    "background_components": 8,
+                    # Of expectation-maximisation.
+                    "iterations": 5,
+                    # Added to each variance, in squared 8-bit levels.
+                    "ridge": 10.0,
+                    # The weight of a uniform density added to each model, for unseen colours.
+                    "outliers": 0.01,
+                },
+                # "cut" is exact for two labels, and alpha expansion for more. Or "mean_field".
+                "solver": "cut",
+                # A video fails if a cut has not converged after this many rounds.
+                "max_rounds": 1000,
+                # Sweeps of the mean field.
+                "mean_field_iterations": 30,
+                # Frames that are labelled together, and how many of them the next window redoes.
+                "window": 48,
+                "overlap": 8,
+            },
+        }
+    )

@@ -1,0 +1,71 @@
+"""Carries evidence between the superpixels of a video, along the flow."""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax.typing import ArrayLike
+
+from jaxvos.ops._numerics import as_float, divide
+from jaxvos.ops._shapes import check_shapes
+
+
+class Links(NamedTuple):
+    """Where the flow takes superpixels. Row t joins frame t to frame t + 1.
+
+    Attributes:
+        earlier: ``[T − 1, K]``, a superpixel of frame t.
+        later: ``[T − 1, K]``, one of frame t + 1.
+        share: ``[T − 1, K]``, how much of the first goes to the second. Padding has 0.
+    """
+
+    earlier: jax.Array
+    later: jax.Array
+    share: jax.Array
+
+
+@jax.jit
+def accumulate_location(
+    evidence: ArrayLike, links: Links, *, rate: ArrayLike, trust: ArrayLike | None = None
+) -> jax.Array:
+    """Computes FST's location prior: Papazoglou and Ferrari (ICCV 2013).
+
+    A forward pass sets, with φ the links' shares and ψ the trust::
+
+        Lⱼᵗ⁺¹ = evidenceⱼᵗ⁺¹ + rate · Σᵢ φᵢⱼ ψᵢᵗ Lᵢᵗ / Σᵢ φᵢⱼ
+
+    A backward pass does the same from the last frame. Their sum counts a frame's own evidence once.
+
+    Args:
+        evidence: ``[T, N]``, such as each superpixel's share of the inside-outside map.
+        links: Between adjacent frames.
+        rate: From 0 to 1: how much is left after one frame.
+        trust: ``[T, N]`` from 0 to 1: how reliable each superpixel's flow is. The default is 1.
+
+    Returns:
+        ``[T, N]``.
+
+    Examples:
+        >>> links = Links(jnp.zeros((2, 1), int), jnp.zeros((2, 1), int), jnp.ones((2, 1)))
+        >>> print(accumulate_location(jnp.array([[0.0], [1.0], [0.0]]), links, rate=0.5).ravel())
+        [0.5 1.  0.5]
+    """
+    check_shapes(evidence=(evidence, "T N"), trust=(trust, "T N"), rate=(rate, ""))
+    evidence = as_float(evidence)
+    frames, count = evidence.shape
+    check_shapes(**{name: (x, f"{frames - 1} K") for name, x in links._asdict().items()})
+    passed_on = rate * (jnp.ones_like(evidence) if trust is None else as_float(trust))
+
+    def step(received: jax.Array, frame: tuple[jax.Array, ...]) -> tuple[jax.Array, jax.Array]:
+        own, factor, source, target, share = frame
+        sent = jnp.where(share > 0, share * (factor * (own + received))[source], 0)
+        received = divide(*(jax.ops.segment_sum(x, target, count) for x in (sent, share)))
+        return received, received
+
+    earlier, later, share = links
+    nothing = jnp.zeros_like(evidence[0])
+    _, forward = jax.lax.scan(step, nothing, (evidence[:-1], passed_on[:-1], earlier, later, share))
+    _, backward = jax.lax.scan(
+        step, nothing, (evidence[1:], passed_on[1:], later, earlier, share), reverse=True
+    )
+    return evidence.at[1:].add(forward).at[:-1].add(backward)
