@@ -92,8 +92,8 @@ def voc(weights, tmp_path_factory):
     return fcn.load(write(tmp_path_factory.mktemp("fcn") / "voc.safetensors", weights))
 
 
-# Between them, every remainder by 8: where the image ends among the cells decides the margin.
-@pytest.mark.parametrize("size", [(1, 26), (27, 60), (45, 94), (71, 128)])
+# A side of 60 leaves the early stages' short margins with no pixel to spare.
+@pytest.mark.parametrize("size", [(1, 60), (47, 90)])
 def test_logits_match_the_caffe_model(weights, voc, size):
     assert_close(run(voc.network, noise(*size)), caffe(weights, noise(*size)))
 

@@ -1,0 +1,36 @@
+"""Data parallelism: every local device holds the weights, and a part of each batch."""
+
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from typing import TypeVar
+
+import jax
+import numpy as np
+from jax.sharding import Mesh, NamedSharding, PartitionSpec
+
+Item = TypeVar("Item")
+Tree = TypeVar("Tree")
+
+
+def _sharding(*axes: str) -> NamedSharding:
+    return NamedSharding(Mesh(jax.local_devices(), ("batch",)), PartitionSpec(*axes))
+
+
+def replicate(tree: Tree) -> Tree:
+    """Copies arrays to every device."""
+    return jax.device_put(tree, _sharding())
+
+
+def shard(rows: Sequence[np.ndarray], fill: int = 0) -> jax.Array:
+    """Stacks arrays and deals them to the devices, with rows of `fill` to even out the shares."""
+    padding = [np.full_like(rows[0], fill) for _ in range(-len(rows) % jax.local_device_count())]
+    return jax.device_put(np.stack([*rows, *padding]), _sharding("batch"))
+
+
+def one_each(items: Iterable[tuple[Hashable, Item]]) -> Iterator[list[Item]]:
+    """Gathers a stream of (shape, item) into groups of one shape, with an item for each device."""
+    waiting: dict[Hashable, list[Item]] = {}
+    for shape, item in items:
+        waiting.setdefault(shape, []).append(item)
+        if len(waiting[shape]) == jax.local_device_count():
+            yield waiting.pop(shape)
+    yield from waiting.values()
