@@ -20,7 +20,8 @@ from absl import app, flags
 from jaxvos.errors import JaxvosError, UsageError
 from jaxvos.io import Video, find_videos, read_mask, write_json
 from jaxvos.io.names import images_by_stem
-from jaxvos.ops import box_area, box_iou
+from jaxvos.ops import box_area, box_iou, masks_to_boxes
+from jaxvos.ops.srdcf import SrdcfConfig, srdcf_init, srdcf_step
 
 Tracker = Callable[[Iterator[np.ndarray], np.ndarray], Iterator[np.ndarray]]
 """Takes RGB frames and the box on the first. Yields the box on each of the others."""
@@ -28,8 +29,6 @@ Tracker = Callable[[Iterator[np.ndarray], np.ndarray], Iterator[np.ndarray]]
 
 def srdcf(frames: Iterator[np.ndarray], box: np.ndarray) -> Iterator[np.ndarray]:
     """Tracks with the default settings."""
-    from jaxvos.ops.srdcf import SrdcfConfig, srdcf_init, srdcf_step
-
     state = srdcf_init(next(frames), box, config=SrdcfConfig())
     for frame in frames:
         state = srdcf_step(state, frame, config=SrdcfConfig())
@@ -61,13 +60,12 @@ TRACKERS: dict[str, Tracker] = {
 def true_boxes(video: Video, truth: Path) -> np.ndarray:
     """Returns the box round each frame's true mask, `[T, 4]`; all 0 for an empty mask."""
     masks = images_by_stem(truth / video.name).values()
-    boxes = np.array([cv2.boundingRect(np.uint8(read_mask(p) > 0)) for p in masks], np.float32)
+    boxes = np.array([masks_to_boxes(read_mask(path)) for path in masks])
     if len(boxes) != len(video) or not boxes[0].any() or not boxes[1:].any():
         raise UsageError(
             f"{truth / video.name}: expected {len(video)} masks, with the object on the first "
             "and on a later one"
         )
-    boxes[:, 2:] += boxes[:, :2]
     return boxes
 
 

@@ -13,7 +13,7 @@ import jax
 import jax.numpy as jnp
 from jax.typing import ArrayLike
 
-from jaxvos.ops._numerics import EXACT, as_float, root
+from jaxvos.ops._numerics import EXACT, as_float
 from jaxvos.ops._shapes import check_shapes
 
 _DIRECTIONS = 18
@@ -76,7 +76,7 @@ def hog(grey: ArrayLike, *, cell: int) -> jax.Array:
     oriented = directed[: _DIRECTIONS // 2] + directed[_DIRECTIONS // 2 :]
 
     energy = jnp.pad(sum(jnp.unstack(oriented**2)), 1, mode="edge")
-    gain = 1 / root(sum(_corners(energy)) + _FLAT)
+    gain = 1 / jnp.sqrt(sum(_corners(energy)) + _FLAT)
     bins = jnp.concatenate([directed, oriented])
     blocks = [jnp.minimum(bins * corner, _CLIP) for corner in _corners(gain)]
     texture = jnp.stack([sum(jnp.unstack(block[:_DIRECTIONS])) for block in blocks])

@@ -36,12 +36,12 @@ from jaxvos.ops.correlation_filter import (
 
 @dataclasses.dataclass(frozen=True)
 class SrdcfConfig:
-    """The tracker's constants."""
+    """The tracker's constants. One that is out of range raises `ValueError`."""
 
     cells: int = 32  # The template's side.
     cell: int = 3  # A cell's side, in the template's pixels.
     search: float = 2.5  # The template's width and height over the target's.
-    colour_weight: float = 5.0  # Of the three colour channels, beside HOG's 31.
+    colour_weight: float = 6.0  # Of the three colour channels, beside HOG's 31.
     channels: int = 10  # The principal components of the features that are kept.
     label_width: float = 1 / 16  # The wanted response's σ over the target's side.
     penalty_centre: float = 0.1  # μ, the penalty at the target's centre.
@@ -52,7 +52,15 @@ class SrdcfConfig:
     newton_iterations: int = 3  # Steps of the sub-cell search.
     scale_step: float = 1.04  # The factor by which the box may grow or shrink in a frame.
     aspect_step: float = 1.04  # The same for its width, with the height changing inversely.
+    min_peak: float = 0.01  # Under this response, as on a blank frame, the box stays put.
     min_side: float = 4.0  # The least width and height of a box, in pixels.
+
+    def __post_init__(self) -> None:
+        for name, value in dataclasses.asdict(self).items():
+            if not value > 0:
+                raise ValueError(f"{name} must be positive, not {value}")
+        if self.learning_rate > 1:
+            raise ValueError(f"learning_rate must be at most 1, not {self.learning_rate}")
 
 
 class SrdcfState(NamedTuple):
@@ -110,14 +118,16 @@ def srdcf_step(state: SrdcfState, image: ArrayLike, *, config: SrdcfConfig) -> S
     samples = _spectrum(_features(image, centre, size, stretches, config), state.basis)
     responses = sum(jnp.unstack(samples * state.filter.conj(), axis=1))
     peaks = jax.vmap(lambda r: response_peak(r, iterations=config.newton_iterations))(responses)
-    best = peaks.value.argmax()
+    seen = peaks.value.max() >= config.min_peak
+    best = jnp.where(seen, peaks.value.argmax(), 0)
+    shift = jnp.where(seen, peaks.shift[best], 0)
 
     frame = jnp.array(jnp.shape(image)[1::-1])
     size *= stretches[best]
-    centre = jnp.clip(centre + peaks.shift[best] * size * config.search / config.cells, 0, frame)
+    centre = jnp.clip(centre + shift * size * config.search / config.cells, 0, frame)
     size = jnp.maximum(jnp.minimum(size, frame), config.min_side)
 
-    latest = normal_equations(shift_spectrum(samples[best], peaks.shift[best]), _label(config))
+    latest = normal_equations(shift_spectrum(samples[best], shift), _label(config))
     equations = jax.tree.map(
         lambda old, new: old + config.learning_rate * (new - old), state.equations, latest
     )
@@ -130,11 +140,11 @@ def srdcf_step(state: SrdcfState, image: ArrayLike, *, config: SrdcfConfig) -> S
 def _features(
     image: ArrayLike, centre: jax.Array, size: jax.Array, stretches: jax.Array, config: SrdcfConfig
 ) -> jax.Array:
-    """Windowed features ``[S, 34, N, N]``, round a box whose size is times each stretch."""
+    """Windowed features ``[S, 34, N, N]``, for a box's size times each of S stretches."""
     side = config.cells * config.cell
     # The frame is read once, into a crop that holds every stretch.
     reach = stretches.max()
-    wide = side * 5 // 4
+    wide = side * 5 // 4  # Finer than the template, since it is resampled again.
     crop = resample_box(
         opponent_colours(image), _box(centre, size * config.search * reach), shape=(wide, wide)
     )
