@@ -73,11 +73,13 @@ def get_config() -> ConfigDict:
                 # Frames for which a start is followed if no other comes.
                 "reach": 60,
                 # A track ends where a frame's detail matches the last frame's less than this.
-                "cut_match": 0.4,
+                "cut_match": 0.27,
                 # The whole frame's flow, and Eq. 4, are computed on a square of this side.
                 "grid": 320,
                 # Φm's band either side of the boundary, on that square: 10 pixels at 854×480.
                 "band": 5,
+                # Clusters whose masks hold this share of each other are one object; 2 is never.
+                "agreement": 0.5,
             },
             "appearance": {
                 # On a canvas, at most.
@@ -103,7 +105,7 @@ def get_config() -> ConfigDict:
                 "spatial": 3.5,
                 "temporal": 1.0,
                 # An SVM's score s gives the probability sigmoid(slope · s).
-                "slope": 2.0,
+                "slope": 4.0,
                 # Φl spreads over this many times the shifted mask's area,
                 "location_area": 2.0,
                 # and its probabilities stay this far from 0 and 1.
@@ -117,6 +119,10 @@ def get_config() -> ConfigDict:
                 # "video" runs Algorithm 1 among each video's tracklets, with similarities summed
                 # over all videos. "collection" runs it once a class, as the paper reads.
                 "scope": "video",
+                # A tracklet of fewer frames is no node, unless its video has no longer one.
+                "shortest": 10,
+                # Φm counts as log(1 + Φm / motion_knee). A huge knee leaves it linear.
+                "motion_knee": 0.02,
                 # Eq. 3: ε.
                 "opening_cost": 3.0,
                 # Eq. 4: λo, λm and λs.

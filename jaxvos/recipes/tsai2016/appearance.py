@@ -61,7 +61,9 @@ def learn(
     """
     distance = distance_transform(mask)
     near = distance <= dilation_radius(distance, ring)
-    inside, around = _means(jnp.stack([mask, near], -1).astype(float), regions, len(features)).T
+    inside, around = superpixel_means(
+        jnp.stack([mask, near], -1).astype(float), regions, len(features)
+    ).T
     positive = inside > 0.5
     negative = (around > 0.5) & ~positive
     costs = cost / jnp.maximum(jnp.where(positive, positive.sum(), negative.sum()), 1)
@@ -83,13 +85,15 @@ def describe(view: View, mask: jax.Array) -> jax.Array:
 def _view(trunk: vgg.Trunk, image: jax.Array, regions: jax.Array, count: int, bins: int) -> View:
     taps = trunk(image[None] / 255.0)
     layers = [taps[name][0].astype(jnp.float32) for name in _LAYERS]
-    cnn = jnp.concatenate([ops.l2_normalise(_means(x, regions, count)) for x in layers], 1)
+    cnn = jnp.concatenate(
+        [ops.l2_normalise(superpixel_means(x, regions, count)) for x in layers], 1
+    )
     return View(
         image, regions, colour_histograms(image, regions, count=count, bins=bins), cnn, layers
     )
 
 
-def _means(values: jax.Array, regions: jax.Array, count: int) -> jax.Array:
+def superpixel_means(values: jax.Array, regions: jax.Array, count: int) -> jax.Array:
     """Averages a map, whose cells may be coarser than the pixels, over each superpixel."""
     stride, cells = len(regions) // len(values), jax.lax.collapse(values, 0, 2)
     totals = jnp.zeros((count, cells.shape[1]))

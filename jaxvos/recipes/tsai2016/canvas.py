@@ -28,7 +28,7 @@ def unpack(patch: Patch, window: np.ndarray, side: int) -> np.ndarray:
 
 
 def paste(patch: Patch, labels: np.ndarray, label: int, scale: np.ndarray, side: int) -> None:
-    """Writes `label` under a mask that was packed at `side`, into a frame `scale` times as large."""
+    """Writes `label` under a mask, by way of a canvas, into a frame `scale` times as large."""
     x0, y0, x1, y1 = np.round(patch.window * np.tile(scale, 2)).astype(int)
     share = cv2.resize(unpack(patch, patch.window, side), (x1 - x0, y1 - y0))
     labels[y0:y1, x0:x1][share > 0.5] = label

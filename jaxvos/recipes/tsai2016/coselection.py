@@ -57,8 +57,11 @@ def co_select(
     """
     graphs = defaultdict(list)
     for video, tracklets in enumerate(videos):
+        longest = {t.class_name: t.length for t in sorted(tracklets, key=lambda t: t.length)}
         for place, tracklet in enumerate(tracklets):
-            graphs[tracklet.class_name].append(_Node(video, place, tracklet))
+            # A few frames are too few to vary, and would have the best Φs.
+            if tracklet.length >= min(config.shortest, longest[tracklet.class_name]):
+                graphs[tracklet.class_name].append(_Node(video, place, tracklet))
     selected: list[list[Pick]] = [[] for _ in videos]
     confident: list[list[Pick]] = [[] for _ in videos]
     for name, nodes in graphs.items():
@@ -74,7 +77,7 @@ def co_select(
 
 
 def re_rank(picks: Sequence[Pick], trusted: bool, config: FrozenConfigDict) -> list[Pick]:
-    """Applies the threshold on G, but spares a video's best pick, or the best of each of its tags."""
+    """Applies the threshold on G, but spares a video's best pick, or each of its tags' best."""
     leaders = {pick.group if trusted else None: pick for pick in sorted(picks)}
     return [pick for pick in picks if pick.rank >= config.threshold or pick in leaders.values()]
 
@@ -97,6 +100,7 @@ def _select_in_class(
     size = bucket(len(nodes), _SMALLEST_GRAPH)
     video = np.array([node.video for node in nodes])
     terms = np.array([(t.objectness, t.motion, t.shape) for _, _, t in nodes])
+    terms[:, 1] = np.log1p(terms[:, 1] / config.motion_knee)
     features = pad(np.stack([node.tracklet.feature for node in nodes]), size)
     graph = _graph(features, pad(terms, size), np.arange(size) < len(nodes), config)
     similarity, unary = map(np.asarray, graph)

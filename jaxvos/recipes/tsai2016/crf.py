@@ -19,8 +19,8 @@ class Past(NamedTuple):
     """The last frame's canvas and mask, and the flow from this frame's canvas to it."""
 
     image: jax.Array
-    mask: jax.Array
-    flow: jax.Array
+    mask: np.ndarray
+    flow: np.ndarray
 
 
 @functools.partial(jax.jit, static_argnames="config")
@@ -56,10 +56,10 @@ def energy(
 
 
 def start_energy(
-    view: View, segment: jax.Array, colour: LinearSvm, config: FrozenConfigDict
+    view: View, segment: np.ndarray, colour: LinearSvm, config: FrozenConfigDict
 ) -> ops.PottsEnergy:
     """One round of GrabCut on a start: Eq. 1 with the segment as its own past, and no CNN term."""
-    silent = LinearSvm(np.zeros(view.cnn.shape[1], np.float32), np.float32(0), np.True_)
+    silent = LinearSvm(jnp.zeros(view.cnn.shape[1]), jnp.zeros(()), jnp.ones((), bool))
     past = Past(view.image, segment, np.zeros((*segment.shape, 2), np.float32))
     return energy(view, segment, colour, silent, past, config)
 

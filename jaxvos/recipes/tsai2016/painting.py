@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from jaxvos.recipes.base import Clip, Segmentation, Subject
-from jaxvos.recipes.default.patch import Patch
 from jaxvos.recipes.tsai2016.canvas import paste
 from jaxvos.recipes.tsai2016.coselection import Pick
-from jaxvos.recipes.tsai2016.tracklets import Track, Tracklet
+from jaxvos.recipes.tsai2016.objects import Track, join
+from jaxvos.recipes.tsai2016.tracklets import Tracklet
 
 
 class Discovery(NamedTuple):
@@ -21,7 +21,7 @@ class Discovery(NamedTuple):
 
 
 def paint(clip: Clip, found: Discovery, picks: Sequence[Pick], side: int) -> Segmentation:
-    """A cluster with a pick is one object, and the larger G wins an overlap.
+    """Keeps each object that has a pick among its tracklets; the larger G wins an overlap.
 
     Args:
         clip: Gives the masks' size and number.
@@ -31,11 +31,11 @@ def paint(clip: Clip, found: Discovery, picks: Sequence[Pick], side: int) -> Seg
     """
     subjects, objects = {}, []
     for pick in picks:
-        name, cluster, _, objectness, *_ = found.tracklets[pick.place]
-        if cluster not in subjects:
-            subjects[cluster] = Subject(name, objectness, pick.gain, pick.group)
+        best = found.tracklets[pick.place]
+        if best.owner not in subjects:
+            subjects[best.owner] = Subject(best.class_name, best.objectness, pick.gain, pick.group)
             pairs = zip(found.tracklets, found.tracks, strict=True)
-            objects.append(join([track for other, track in pairs if other.cluster == cluster]))
+            objects.append(join([track for other, track in pairs if other.owner == best.owner]))
 
     def masks() -> Iterator[np.ndarray]:
         scale = np.divide(clip.size, found.size)
@@ -47,9 +47,3 @@ def paint(clip: Clip, found: Discovery, picks: Sequence[Pick], side: int) -> Seg
             yield labels
 
     return Segmentation(list(subjects.values()), masks())
-
-
-def join(tracks: Sequence[Track]) -> dict[int, Patch]:
-    """On each frame, takes the mask that has been tracked for the fewest frames."""
-    masks = [(age, frame, t.patches[frame]) for t in tracks for frame, age in t.ages.items()]
-    return {frame: patch for _, frame, patch in sorted(masks, key=lambda mask: -mask[0])}

@@ -5,6 +5,7 @@ from typing import NamedTuple, Protocol
 
 import cv2
 import jax
+import jax.numpy as jnp
 import numpy as np
 from jax.typing import DTypeLike
 from ml_collections import FrozenConfigDict
@@ -58,7 +59,7 @@ class FcnSegmenter:
         # The network knows objects at the scale of its training, so small frames are enlarged.
         seen = fit_within((size[0] * self._side, size[1] * self._side), self._side)
         for image in clip.frames(indices, seen):
-            probabilities = np.asarray(self._probabilities(image))
+            probabilities = np.asarray(self._probabilities(jnp.asarray(image)))
             labels = probabilities.argmax(-1)
             yield {
                 name: ClassMap(_components(labels == label, size), probabilities[..., label])
@@ -84,7 +85,7 @@ class DetectorSegmenter:
     def _segment(self, image: np.ndarray, classes: Sequence[str]) -> dict[str, ClassMap]:
         config, (height, width) = self._config, image.shape[:2]
         seen = min(config.sizes, key=lambda size: abs(np.log(size[0] / size[1] * height / width)))
-        raw = self._detect(cv2.resize(image, seen, interpolation=cv2.INTER_AREA))
+        raw = self._detect(jnp.asarray(cv2.resize(image, seen, interpolation=cv2.INTER_AREA)))
         found = confident(raw, confidence=config.confidence, overlap=config.overlap)
         scores = found.classes[:, [COCO_CLASSES.index(name) for name in classes]]
         wanted = scores.max(1) >= config.confidence

@@ -1,12 +1,11 @@
 """Checks the recipe's settings, and works out which classes they allow."""
 
-import operator
-
 from ml_collections import FrozenConfigDict
 
 from jaxvos import classes
 from jaxvos.errors import UsageError
 from jaxvos.models import fcn, sam2
+from jaxvos.recipes.fst import Fst
 from jaxvos.recipes.tsai2016.segmenters import ANY_CLASS
 
 # fmt: off
@@ -19,6 +18,14 @@ VOC = (
 
 _CHOICES = {"crf.solver": ("min_cut", "mean_field"), "select.scope": ("video", "collection")}
 _MULTIPLES = {"track.side": 4, "segments.detector.side": sam2.SIZE_MULTIPLE}
+_POSITIVE = (
+    "starts.bandwidth",
+    "appearance.colour_cost",
+    "appearance.cnn_cost",
+    "crf.location_floor",
+    "select.motion_knee",
+    "select.group_bandwidth",
+)
 _LEAST = {
     "frame_side": 32,
     "colour_bins": 1,
@@ -39,15 +46,17 @@ _LEAST = {
 
 def check(config: FrozenConfigDict) -> None:
     """Raises `UsageError` for a setting that the recipe cannot run with."""
-    for name, choices in _CHOICES.items():
-        if (value := operator.attrgetter(name)(config)) not in choices:
-            raise UsageError(f"{name} must be {' or '.join(choices)}, not {value!r}")
-    for name, least in _LEAST.items():
-        if (value := operator.attrgetter(name)(config)) < least:
-            raise UsageError(f"{name} must be at least {least}, not {value}")
-    for name, unit in _MULTIPLES.items():
-        if (value := operator.attrgetter(name)(config)) % unit:
-            raise UsageError(f"{name} must be a multiple of {unit}, not {value}")
+    rules = [
+        *((name, config[name] in known, " or ".join(known)) for name, known in _CHOICES.items()),
+        *((name, config[name] >= least, f"at least {least}") for name, least in _LEAST.items()),
+        *((name, config[name] > 0, "positive") for name in _POSITIVE),
+        *((name, config[name] % n == 0, f"a multiple of {n}") for name, n in _MULTIPLES.items()),
+    ]
+    for name, holds, wanted in rules:
+        if not holds:
+            raise UsageError(f"{name} must be {wanted}, not {config[name]!r}")
+    if config.class_free:
+        Fst(config.fst)  # It checks its own settings.
     if config.class_free and (config.segments.fcn or config.segments.classes):
         raise UsageError("class_free takes neither segments.fcn nor segments.classes")
 

@@ -1,5 +1,6 @@
 """§3.2, "Selecting Objects Segments via Clustering": the segments from which tracking starts."""
 
+import itertools
 from collections import defaultdict
 from collections.abc import Sequence
 
@@ -24,7 +25,7 @@ def cluster_labels(points: np.ndarray, bandwidth: float) -> np.ndarray:
 def largest_clusters(segments: Sequence[Segment], config: FrozenConfigDict) -> list[list[Segment]]:
     """Clusters one class's segments by colour, and drops the smallest clusters as noise."""
     labels = cluster_labels(np.stack([s.histogram for s in segments]), config.bandwidth)
-    clusters = [[segments[i] for i in np.flatnonzero(labels == k)] for k in np.unique(labels)]
+    clusters = [list(itertools.compress(segments, labels == k)) for k in np.unique(labels)]
     clusters.sort(key=lambda c: (len(c), sum(s.patch.area for s in c)), reverse=True)
     held = np.cumsum([len(cluster) for cluster in clusters])
     return clusters[: np.searchsorted(held / held[-1], config.kept) + 1]

@@ -10,11 +10,11 @@ from ml_collections import FrozenConfigDict
 
 from jaxvos import ops
 from jaxvos.recipes.base import Clip
-from jaxvos.recipes.default.patch import Patch
 from jaxvos.recipes.padding import bucket, pad
 from jaxvos.recipes.tsai2016.appearance import Observer
 from jaxvos.recipes.tsai2016.canvas import unpack, whole
 from jaxvos.recipes.tsai2016.frames import Frame, with_flow
+from jaxvos.recipes.tsai2016.objects import Track, identify, join
 from jaxvos.recipes.tsai2016.segments import Segment, Survey
 from jaxvos.recipes.tsai2016.starts import draw_starts, largest_clusters, regroup
 from jaxvos.recipes.tsai2016.tracking import CrfFollower, Follower
@@ -31,7 +31,8 @@ class Tracklet(NamedTuple):
 
     Attributes:
         class_name: Its category.
-        cluster: Its object's number in the video, shared with the other direction's tracklet.
+        owner: Its object's number in the video, shared with the other direction's tracklet.
+        length: Its number of frames.
         feature: F, (448,).
         objectness: Φo.
         motion: Φm.
@@ -39,18 +40,12 @@ class Tracklet(NamedTuple):
     """
 
     class_name: str
-    cluster: int
+    owner: int
+    length: int
     feature: np.ndarray
     objectness: float
     motion: float
     shape: float
-
-
-class Track(NamedTuple):
-    """By frame, a tracklet's masks, and how many frames each is from its start."""
-
-    patches: dict[int, Patch]
-    ages: dict[int, int]
 
 
 @dataclasses.dataclass
@@ -58,7 +53,6 @@ class _Recorder:
     """Measures one tracklet as a pass goes by, so that no frame need be kept."""
 
     class_name: str
-    cluster: int
     follow: Follower
     track: Track = dataclasses.field(default_factory=lambda: Track({}, {}))
     features: list[np.ndarray] = dataclasses.field(default_factory=list)
@@ -86,7 +80,7 @@ class _Recorder:
             self.probabilities.append(0.0 if inside is None else float(inside))
             self.areas.append(sighting.patch.area)
 
-    def tracklet(self) -> Tracklet:
+    def tracklet(self, owner: int) -> Tracklet:
         size = bucket(len(self.features), 128)
         feature = _tracklet_features(
             pad(np.stack(self.features), size), valid=np.arange(size) < len(self.features)
@@ -96,7 +90,8 @@ class _Recorder:
         )
         return Tracklet(
             self.class_name,
-            self.cluster,
+            owner,
+            len(self.features),
             np.asarray(feature),
             objectness=float(np.average(self.probabilities, weights=self.areas)),
             motion=float(np.mean(self.motions or 0)),
@@ -108,24 +103,34 @@ def make_tracklets(
     clip: Clip, size: tuple[int, int], survey: Survey, observe: Observer, config: FrozenConfigDict
 ) -> tuple[list[Tracklet], list[Track]]:
     """Tracks each cluster forwards and then backwards; the baseline has one pass and no CRF."""
-    objects = list(_objects(survey, config))
-    forwards = range(len(clip.times))
-    follower = CrfFollower if config.tracking else Follower
-    done: list[_Recorder] = []
-    for order in (forwards, forwards[::-1]) if config.tracking else (forwards,):
-        recorders = []
-        for cluster, (name, segments) in enumerate(objects):
-            starts = {segment.frame: segment.patch for segment in segments}
-            recorders.append(_Recorder(name, cluster, follower(starts, observe, config)))
+    seeds = [(name, {s.frame: s.patch for s in starts}) for name, starts in _seeds(survey, config)]
+
+    def sweep(order: range, follower: type[Follower]) -> list[_Recorder]:
+        recorders = [_Recorder(name, follower(starts, observe, config)) for name, starts in seeds]
         needed = set().union(*(recorder.follow.frames(order) for recorder in recorders))
         for frame in with_flow(clip, [n for n in order if n in needed], size, config.track):
             for recorder in recorders:
                 recorder.add(frame, survey, config.track)
-        done += (recorder for recorder in recorders if sum(recorder.areas))
-    return [recorder.tracklet() for recorder in done], [recorder.track for recorder in done]
+        return recorders
+
+    forwards = range(len(clip.times))
+    if config.tracking:
+        passes = [sweep(forwards, CrfFollower), sweep(forwards[::-1], CrfFollower)]
+    else:
+        passes = [sweep(forwards, Follower)]
+    clusters = list(zip(*passes, strict=True))
+    masks = [join([recorder.track for recorder in cluster]) for cluster in clusters]
+    owners = identify([name for name, _ in seeds], masks, config.track.agreement)
+    found = [
+        (recorder, owner)
+        for cluster, owner in zip(clusters, owners, strict=True)
+        for recorder in cluster
+        if sum(recorder.areas)
+    ]
+    return [r.tracklet(owner) for r, owner in found], [r.track for r, _ in found]
 
 
-def _objects(survey: Survey, config: FrozenConfigDict) -> Iterator[tuple[str, Sequence[Segment]]]:
+def _seeds(survey: Survey, config: FrozenConfigDict) -> Iterator[tuple[str, Sequence[Segment]]]:
     """Each cluster's class and starts, or without tracking each class and all its segments."""
     key = jax.random.fold_in(jax.random.key(config.seed), survey.fingerprint)
     for name, evidence in survey.classes.items():

@@ -1,0 +1,63 @@
+import jax
+import numpy as np
+
+from jaxvos.configs.tsai2016 import get_config
+from jaxvos.recipes.tsai2016.canvas import pack
+from jaxvos.recipes.tsai2016.objects import Track, identify, join
+from jaxvos.recipes.tsai2016.segments import Segment
+from jaxvos.recipes.tsai2016.starts import draw_starts, largest_clusters, regroup
+
+
+def square(x):
+    return pack(np.ones((8, 8)), np.array([x, 0, x + 20, 20]))
+
+
+def segment(frame, x=0, colour=0):
+    return Segment(frame, square(x), np.eye(3, dtype=np.float32)[colour])
+
+
+def paths(groups):
+    return [[(s.frame, s.patch.window[0]) for s in group] for group in groups]
+
+
+def test_the_smallest_clusters_are_noise():
+    segments = [segment(f, colour=c) for f, c in enumerate([2, 0, 1, 0, 1, 0, 1, 0, 0, 0])]
+    clusters = largest_clusters(segments, get_config().starts)
+    assert [[s.frame for s in c] for c in clusters] == [[1, 3, 5, 7, 8, 9], [2, 4, 6]]
+
+
+def test_starts_are_random_far_apart_and_leave_no_room():
+    cluster = [segment(frame) for frame in range(100)]
+    draws = [
+        sorted(s.frame for s in draw_starts(jax.random.key(seed), cluster, 20))
+        for seed in (0, 0, 1, 2)
+    ]
+    assert draws[0] == draws[1] != draws[2]
+    for frames in draws:
+        assert np.diff(frames).min() >= 20
+        assert np.abs(np.arange(100)[:, None] - frames).min(1).max() < 20
+
+
+def test_look_alikes_are_split():
+    left, right = ([segment(f, x + f) for f in range(0, 20, 5)] for x in (0, 100))
+    mixed = [left[0], right[0], right[1], left[1], right[2], left[3], right[3]]
+    assert paths(regroup([mixed], 5, 0.3)) == paths([left[:2] + left[3:], right])
+
+
+def test_an_object_that_changes_colour_is_joined_and_a_stranger_is_not():
+    sunlit, shaded = [segment(0, 0), segment(5, 4)], [segment(10, 8)]
+    far, late = [segment(15, 90)], [segment(40, 8)]
+    groups = regroup([sunlit, shaded, far, late], 5, 0.3)
+    assert paths(groups) == paths([sunlit + shaded, far, late])
+
+
+def test_each_frame_takes_the_mask_nearest_its_start():
+    forward = Track({f: square(0) for f in (1, 2, 3, 4)}, {1: 0, 2: 1, 3: 2, 4: 0})
+    backward = Track({f: square(9) for f in (3, 2, 0)}, {3: 1, 2: 2, 0: 1})
+    joined = {frame: patch.window[0] for frame, patch in join([forward, backward]).items()}
+    assert joined == {0: 9, 1: 0, 2: 0, 3: 9, 4: 0}
+
+
+def test_clusters_that_share_their_masks_and_class_are_one_object():
+    masks = [{0: square(0)}, {0: square(50)}, {0: square(2)}, {0: square(0)}, {1: square(0)}]
+    assert identify(["dog", "dog", "dog", "cat", "dog"], masks, 0.5) == [0, 1, 0, 3, 4]
