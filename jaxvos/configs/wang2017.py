@@ -1,0 +1,105 @@
+"""Wang, ICIP 2017: scored proposals, mined tracks, facility location and a superpixel cut."""
+
+import dataclasses
+
+from ml_collections import ConfigDict
+
+from jaxvos.configs import fst
+from jaxvos.ops.srdcf import SrdcfConfig
+
+
+def get_config() -> ConfigDict:
+    """Returns a fresh copy of the settings."""
+    shared = fst.get_config()
+    # Eq. 6: prior_weight is λₒ, and the other two weights are λₚ.
+    shared.spacetime.update(edges="wang", prior_weight=1.0, spatial_weight=0.5, temporal_weight=0.5)
+    # Here the flow only links superpixels, so a coarse one will do.
+    shared.spacetime.update(superpixels=3000, flow={"level": 1, "stride": 4, "refinements": 0})
+    return ConfigDict(
+        {
+            "recipe": "wang2017",
+            # Of the networks' products: "float32", "bfloat16", or "auto" for the faster one.
+            "precision": "auto",
+            # With the video's content, it decides which proposals start tracks.
+            "seed": 0,
+            # Seconds between keyframes, which alone have proposals. 0 takes every frame.
+            "interval": 0.2,
+            # The longer side, in pixels, of the frames that proposals and crops are taken from.
+            "frame_side": 854,
+            # Masks, maps, flow and trackers see the frame stretched to a square of this side.
+            "canvas": 320,
+            "proposals": {
+                # SAM 2.1's size, "tiny" or "small", and the side of its square input.
+                "network": "tiny",
+                "side": 512,
+                # Clicks along the frame's longer and shorter side.
+                "grid": (10, 6),
+                # Clicks that are decoded at once.
+                "batch": 4,
+                # Of two masks with a greater IoU than this, the less sure is dropped.
+                "overlap": 0.8,
+            },
+            # The arguments of `dense_flow` for the inside-outside map, and that map's constants.
+            "flow": {"level": 0, "stride": 4, "refinements": 3},
+            "motion": shared.motion,
+            "scoring": {
+                # Objectness is multiplied by exp(−this · the share of the frame's rim in the mask).
+                "rim_penalty": 3.0,
+                # How many of a keyframe's best-scored proposals are classified and pooled.
+                "limit": 8,
+                # A proposal's weight in Eq. 1 is s · c to this power.
+                "power": 2.0,
+            },
+            "classifier": {
+                # Pixels added on each side of a box before it is warped.
+                "margin": 10,
+                # A tag that no proposal of a video gives this confidence has no object there.
+                "floor": 0.02,
+                # Crops that VGG-16 takes at once.
+                "batch": 4,
+            },
+            "regions": {
+                # The levels, below 1, at which the pooled map is cut into new proposals.
+                "thresholds": (0.3, 0.5, 0.7, 0.9),
+                # The most components kept at a level, largest first.
+                "per_threshold": 4,
+                # The least share of the frame that one may cover.
+                "smallest": 0.001,
+            },
+            "mining": {
+                # False segments the pooled proposals, with no selection: the first baseline.
+                "enabled": True,
+                # A tracker absorbs the proposals whose boxes have this IoU with its own.
+                "overlap": 0.5,
+                # A track of one keyframe is dropped unless its Φ reaches this. Above 1, all are.
+                "lone_confidence": 0.5,
+                # A tracker stops after this many seconds in which it has absorbed nothing.
+                "patience": 1.0,
+                # Trackers that run at once.
+                "batch": 2,
+                # See docs/srdcf.md.
+                "tracker": dataclasses.asdict(SrdcfConfig()),
+            },
+            "selection": {
+                # False segments every mined track: the second baseline.
+                "enabled": True,
+                # A tag has one graph in each "video", or one for the whole "collection".
+                "scope": "video",
+                # The most proposals of a track whose fc6 is averaged.
+                "samples": 3,
+                # δ in Eq. 2.
+                "opening_cost": 5.0,
+                # λ in Eq. 4.
+                "confidence_weight": 10.0,
+            },
+            "carry": {
+                # The arguments of `dense_flow` for carrying maps between keyframes.
+                "flow": {"level": 1, "stride": 3, "refinements": 1},
+                # The side of the square over which a warp's error is averaged, in pixels.
+                "window": 7,
+                # Errors of under about this many grey levels count as equal.
+                "noise": 3.0,
+            },
+            "spacetime": shared.spacetime,
+        }
+    )
