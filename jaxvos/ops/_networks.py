@@ -75,6 +75,10 @@ class EdgeList(Network):
     def __init__(self, size: int, first: jax.Array, second: jax.Array) -> None:
         self._size, self._first, self._second = size, first, second
 
+    def only(self, edges: jax.Array) -> "EdgeList":
+        """The same nodes, with just the edges at these indices."""
+        return EdgeList(self._size, self._first[edges], self._second[edges])
+
     def ends(self, framed: jax.Array) -> Pairs:
         first, second = (
             framed.at[end].get(mode="promise_in_bounds", wrap_negative_indices=False)

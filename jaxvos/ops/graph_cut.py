@@ -8,8 +8,8 @@ import jax.numpy as jnp
 from jax.typing import ArrayLike
 
 from jaxvos.ops._costs import LARGE, finite_costs
-from jaxvos.ops._max_flow import sink_side
 from jaxvos.ops._networks import Network, as_network
+from jaxvos.ops._reduction import best_side
 from jaxvos.ops._shapes import check_shapes
 from jaxvos.ops.energy import Energy
 
@@ -42,7 +42,8 @@ def min_cut(energy: Energy, *, max_rounds: ArrayLike = 1000) -> Cut:
     10³⁰, such as ∞, count as 10³⁰. No gradient flows through the result.
 
     Args:
-        energy: With two labels. Grids without temporal edges are the fastest.
+        energy: With two labels. A grid without temporal edges is cut by slices. A long list of
+            edges is first shortened, by settling each node whose costs outweigh its edges.
         max_rounds: The bound on the loop. In a round, flow travels up to 16 edges.
 
     Returns:
@@ -59,7 +60,7 @@ def min_cut(energy: Energy, *, max_rounds: ArrayLike = 1000) -> Cut:
     network, weights, costs, sound = _prepare(energy, None)
     if len(costs) != 2:
         raise ValueError(f"min_cut takes 2 labels, not {len(costs)}: use alpha_expansion")
-    chosen, done = sink_side(network, weights, costs[1] - costs[0], max_rounds)
+    chosen, done = best_side(network, weights, costs[1] - costs[0], max_rounds)
     return Cut(chosen.astype(int).reshape(energy.unary.shape[1:]), done & sound)
 
 
@@ -160,7 +161,7 @@ def _expand(
         savings.append((saving, saving))
     change = costs[alpha] - jnp.take_along_axis(costs, labels[None], 0, mode="clip")[0]
     cost = jnp.where(labels == alpha, 0, change - network.total(savings))
-    moved, done = sink_side(network, links, cost, max_rounds)
+    moved, done = best_side(network, links, cost, max_rounds)
 
     sides = network.ends(network.frame(moved))
     paid = sum(jnp.where(a != b, w, 0).sum() for w, (a, b) in zip(links, sides, strict=True))

@@ -10,6 +10,7 @@ import skimage
 from numpy.testing import assert_allclose, assert_array_equal
 
 from jaxvos import ops
+from jaxvos.io import FileVideo
 from jaxvos.ops.energy import as_graph
 
 NODES, EDGES = 48, 160
@@ -74,9 +75,9 @@ def random_grid(seed, labels, grid, temporal=False):
     return ops.PottsEnergy(3 * real((labels, *grid)), spatial, edges)
 
 
-def photo(name):
-    """A 120×160 photo, and the costs of colour histograms from its middle and its rim."""
-    image = skimage.transform.resize(getattr(skimage.data, name)(), (120, 160), order=0)
+def photo(image):
+    """An image at 120×160, and the costs of colour histograms from its middle and its rim."""
+    image = skimage.transform.resize(image, (120, 160), order=0)
     bins = image.astype(int) // 32 @ [64, 8, 1]
     middle = np.pad(np.ones((60, 80), bool), [(30, 30), (40, 40)])
     shares = [np.bincount(bins[m], minlength=512) / m.sum() for m in (~middle, middle)]
@@ -88,9 +89,27 @@ def each(function, energies, **options):
     return zip(energies, map(ops.Cut, *cuts), strict=True)
 
 
+def joined(energies):
+    """The graphs side by side as one, which is long enough to be shortened before its cut."""
+    unary, (first, second, weight) = stacked(energies)
+    offsets = NODES * np.arange(len(energies))[:, None]
+    edges = ops.GraphEdges(np.ravel(first + offsets), np.ravel(second + offsets), weight.ravel())
+    return ops.GraphEnergy(np.hstack(unary), edges)
+
+
 def test_matches_pymaxflow_on_500_random_graphs():
     for energy, cut in each(ops.min_cut, [random_graph(seed) for seed in range(500)]):
         assert_minimal(energy, cut, 1e-12)
+
+
+def test_long_lists_match_pymaxflow_however_many_nodes_are_plain():
+    unary, edges = joined([random_graph(seed) for seed in range(60)])
+    scales = np.float32([0, 0.125, 0.25, 1, 64])
+    energies = [ops.GraphEnergy(unary, edges._replace(weight=s * edges.weight)) for s in scales]
+    for energy, mapped in each(ops.min_cut, energies):
+        for cut in (mapped, ops.min_cut(energy), ops.alpha_expansion(energy)):
+            assert_minimal(energy, cut, 1e-9)
+    assert not ops.min_cut(energies[1], max_rounds=0).converged
 
 
 @pytest.mark.parametrize(
@@ -105,15 +124,25 @@ def test_matches_pymaxflow_on_random_grids(grid, temporal):
 @pytest.mark.parametrize("name", ["astronaut", "chelsea", "coffee"])
 @pytest.mark.parametrize("strength", [3.5, 20.0])
 def test_matches_pymaxflow_on_the_pixels_of_photos(name, strength):
-    image, unary = photo(name)
+    image, unary = photo(getattr(skimage.data, name)())
     energy = ops.PottsEnergy(unary, ops.contrast_weights(image, strength=strength))
     cut = ops.min_cut(energy)
     assert_minimal(energy, cut)
     assert 0 < cut.labels.mean() < 1
 
 
+@pytest.mark.parametrize("name", ["bear", "bus", "dog-agility", "flamingo"])
+def test_matches_pymaxflow_on_the_pixels_of_video_frames(data_dir, name):
+    for frame in FileVideo(data_dir / f"davis16-train/videos/{name}.mp4").read(0, 20, step=8):
+        image, unary = photo(frame)
+        energy = ops.PottsEnergy(unary, ops.contrast_weights(image, strength=3.5))
+        cut = ops.min_cut(energy)
+        assert_minimal(energy, cut)
+        assert 0 < cut.labels.mean() < 1
+
+
 def test_matches_pymaxflow_on_the_superpixels_of_a_photo():
-    image, unary = photo("coffee")
+    image, unary = photo(skimage.data.coffee())
     region = skimage.segmentation.slic(image, 500, start_label=0).ravel()
     _, (first, second, weight) = listed(ops.PottsEnergy(unary, ops.contrast_weights(image)))
     costs = np.float32([np.bincount(region, cost.ravel()) for cost in unary])
@@ -140,6 +169,8 @@ def test_huge_terms_leave_the_small_ones_exact(huge, scale):
             energies.append(ops.GraphEnergy(costs, edges._replace(weight=weight)))
     for energy, (_, cut) in zip(moderate, each(ops.min_cut, given), strict=True):
         assert_minimal(energy, cut)
+    for i in range(0, 480, 60):
+        assert_minimal(joined(moderate[i : i + 60]), ops.min_cut(joined(given[i : i + 60])), 1e-9)
 
 
 def test_a_graph_without_edges_takes_the_cheaper_labels():
@@ -148,6 +179,20 @@ def test_a_graph_without_edges_takes_the_cheaper_labels():
     for cut in (ops.min_cut(energy), ops.alpha_expansion(energy)):
         assert cut.converged
         assert_array_equal(cut.labels, [0, 1, 0])
+
+
+def test_a_graph_without_nodes_has_no_labels():
+    none = np.zeros(0, int)
+    cut = ops.min_cut(ops.GraphEnergy(np.zeros((2, 0)), ops.GraphEdges(none, none, none)))
+    assert cut.converged
+    assert cut.labels.shape == (0,)
+
+
+def test_repeated_edges_add_up_in_either_direction():
+    unary, first = np.array([[0, 2.5], [9, 0]]), np.array([0, 1, 0])
+    for weight, labels in (([1, 1, 0], [0, 1]), ([1, 1, 1], [0, 0])):
+        energy = ops.GraphEnergy(unary, ops.GraphEdges(first, 1 - first, np.array(weight)))
+        assert_array_equal(ops.min_cut(energy).labels, labels)
 
 
 def test_edges_that_leave_the_graph_are_padding():
