@@ -11,9 +11,9 @@ def get_config() -> ConfigDict:
             "motion": {
                 # Each frame's flow is scaled until this share of its pixels has a strong bₘ.
                 # With 0 it is taken in the source's pixels, as in the paper.
-                "boundary_share": 0.03,
+                "boundary_share": 0.02,
                 # But a ‖∇flow‖ under this is never scaled up to be strong.
-                "noise": 0.03,
+                "noise": 0.05,
                 "boundaries": {
                     # λᵐ in bₘ = 1 − exp(−λᵐ ‖∇flow‖).
                     "gradient_rate": 0.7,
@@ -56,9 +56,9 @@ def get_config() -> ConfigDict:
                 "edges": "fst",
                 # The weights of edges within a frame and between frames. Both are Wang's λₚ.
                 "spatial_weight": 1.0,
-                "temporal_weight": 2.0,
+                "temporal_weight": 4.0,
                 # The weight of the prior against colour: Wang's λₒ.
-                "prior_weight": 1.5,
+                "prior_weight": 1.0,
                 # No label's prior is less than this.
                 "prior_floor": 0.001,
                 "colour": {
@@ -68,7 +68,7 @@ def get_config() -> ConfigDict:
                     # Of expectation-maximisation.
                     "iterations": 5,
                     # Added to each variance, in squared 8-bit levels.
-                    "ridge": 10.0,
+                    "ridge": 4.0,
                     # The weight of a uniform density added to each model, for unseen colours.
                     "outliers": 0.01,
                 },

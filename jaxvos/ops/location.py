@@ -56,7 +56,7 @@ def accumulate_location(
     check_shapes(**{name: (x, f"{frames - 1} K") for name, x in links._asdict().items()})
     passed_on = rate * (jnp.ones_like(evidence) if trust is None else as_float(trust))
 
-    def step(received: jax.Array, frame: tuple[jax.Array, ...]) -> tuple[jax.Array, jax.Array]:
+    def step(received: jax.Array, frame: tuple) -> tuple[jax.Array, jax.Array]:
         own, factor, source, target, share = frame
         sent = jnp.where(share > 0, share * (factor * (own + received))[source], 0)
         received = divide(*(jax.ops.segment_sum(x, target, count) for x in (sent, share)))

@@ -139,5 +139,5 @@ def _odds(mixture: Mixture, terms: jax.Array) -> tuple[jax.Array, jax.Array]:
     coefficients = jnp.column_stack([constant, linear, -jax.lax.collapse(precisions, 1) / 2])
     logs = jnp.matmul(coefficients, terms, precision=EXACT) + jnp.log(shares)[:, None]
     # On CPUs, taking a few rows one by one is much faster than reducing over them.
-    peak = functools.reduce(jnp.maximum, jnp.unstack(logs), jnp.finfo(logs.dtype).min)
+    peak = functools.reduce(jnp.maximum, jnp.unstack(logs)).clip(jnp.finfo(logs.dtype).min)
     return jnp.exp(logs - peak), peak

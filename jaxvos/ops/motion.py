@@ -47,7 +47,7 @@ def motion_boundaries(
         [[0.  0.5 0.5 0. ]]
     """
     check_shapes(flow=(flow, "H W 2"))
-    by_speed = -jnp.expm1(-gradient_rate * flow_gradient_norm(flow))
+    by_speed = -jnp.expm1(-flow_gradient_norm(flow) * gradient_rate)
     u, v = jnp.unstack(as_float(flow), axis=2)
     height, width = u.shape
     framed = [jnp.pad(component, 1, "edge") for component in (u, v)]
@@ -58,7 +58,7 @@ def motion_boundaries(
         return jnp.arctan2(jnp.abs(u * q - v * p), jnp.where(dot == 0, 0, dot))  # Not −0.
 
     widest = functools.reduce(jnp.maximum, map(angle, (0, 1, 1, 2), (1, 0, 2, 1)))
-    by_angle = -jnp.expm1(-angle_rate * widest**2)
+    by_angle = -jnp.expm1(-jnp.square(widest) * angle_rate)
     rating = jnp.where(by_speed > strong, by_speed, by_speed * by_angle)
     return zero_invalid(rating, (by_speed > weak) & ~jnp.isnan(widest))
 
@@ -94,7 +94,7 @@ def _odd_rays(boundaries: jax.Array, slants: tuple[int, ...]) -> jax.Array:
         framed = jnp.pad(rows, [(0, 0), (0, 0), (1, 1)])
         return jnp.stack([framed[i, :, 1 + s : 1 + s + width] for i, s in enumerate(slants)])
 
-    def add_row(above: tuple[jax.Array, jax.Array], row: jax.Array) -> tuple:
+    def add_row(above: tuple[jax.Array, jax.Array], row: jax.Array) -> tuple[tuple, jax.Array]:
         odd, boundary = map(next_on_ray, above)
         odd ^= boundary & ~row
         return (odd, jnp.broadcast_to(row, odd.shape)), odd

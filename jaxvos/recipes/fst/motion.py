@@ -7,6 +7,9 @@ from ml_collections import ConfigDict
 from jaxvos import ops
 from jaxvos.ops.motion import inside_votes, motion_boundaries
 
+# Pixels that tie at the quantile, as along a crisp outline, must all come out strong.
+_CLEARANCE = 1.001
+
 _gradient_norm = jax.jit(ops.flow_gradient_norm)
 
 
@@ -29,7 +32,7 @@ def motion_cues(
     if config.boundary_share:
         typical = float(np.quantile(gradient[::2, ::2], 1 - config.boundary_share))
         strong = -np.log1p(-config.boundaries.strong) / config.boundaries.gradient_rate
-        scale = strong / max(typical, config.noise)
+        scale = _CLEARANCE * strong / max(typical, config.noise)
     gain = np.float32(scale)
     votes = _votes(flow * gain, config.threshold, **config.boundaries)
     return np.asarray(votes) >= config.votes, gradient * gain

@@ -2,12 +2,14 @@
 
 import pickle
 
+import jax
 import numpy as np
 import pytest
 from ml_collections import FrozenConfigDict
 from numpy.testing import assert_array_equal
 from PIL import Image
 
+from jaxvos import ops
 from jaxvos.configs import fst
 from jaxvos.errors import UsageError
 from jaxvos.evaluation.metrics import jaccard
@@ -81,7 +83,20 @@ def test_refuses_classes_and_impossible_settings():
         Fst(settings(rounds=0))
 
 
-def test_finds_the_bear(data_dir):
+def test_finds_the_bear_by_cuts_that_equal_pymaxflows(data_dir, monkeypatch):
+    maxflow, min_cut, gaps = pytest.importorskip("maxflow"), ops.min_cut, []
+
+    def checked_cut(energy, **options):
+        cut = min_cut(energy, **options)
+        unary, (first, second, weight) = jax.device_get(energy)
+        graph, labels, real = maxflow.Graph[float](), np.asarray(cut.labels), weight > 0
+        graph.add_grid_tedges(graph.add_nodes(len(labels)), unary[1], unary[0])
+        graph.add_edges(first[real], second[real], weight[real], weight[real])
+        paid = np.choose(labels, unary), weight[labels[first] != labels[second]]
+        gaps.append(np.concatenate(paid).sum(dtype=float) - graph.maxflow())
+        return cut
+
+    monkeypatch.setattr(ops, "min_cut", checked_cut)
     root, config = data_dir / "davis16-train", fst.get_config()
     config.spacetime.window = 16
     clip = Frames(FileVideo(root / "videos/bear.mp4"))
@@ -91,3 +106,4 @@ def test_finds_the_bear(data_dir):
         for t, mask in enumerate(fst_masks(clip, config))
     ]
     assert np.mean(scores) > 0.8
+    assert np.abs(gaps).max() < 1e-4

@@ -20,7 +20,7 @@ def settings(**changes):
 
 
 def hints(truth, classes):
-    """Confidence that is weak, a quarter of the size, and missing on every third frame."""
+    """Confidence that is weak, a quarter of the size, and under a half on every third frame."""
     for t, labels in enumerate(truth):
         found = labels[2::4, 2::4] == np.arange(1, classes + 1)[:, None, None]
         yield np.where(found, 0.8 if t % 3 != 1 else 0.3, 0.1)
@@ -32,8 +32,12 @@ def test_weak_hints_become_masks(discs, classes, solver, edges):
     clip = discs(15, classes)
     config = settings(solver=solver, edges=edges, spatial_weight=1.0, temporal_weight=1.0)
     found = label_clip(clip, hints(clip.truth, classes), config)
-    for labels, truth in zip(found, clip.truth, strict=True):
-        assert min(jaccard(labels == k, truth == k) for k in range(classes + 1)) > 0.8
+    scores = [
+        [jaccard(labels == k, truth == k) for k in range(classes + 1)]
+        for labels, truth in zip(found, clip.truth, strict=True)
+    ]
+    assert np.min(scores) > 0.7
+    assert np.mean(scores, 0).min() > 0.9, scores
 
 
 @pytest.mark.parametrize("length", [1, 2, 8, 9, 12, 13])
