@@ -32,6 +32,8 @@ def get_config() -> ConfigDict:
                 "stride": 5,
                 # A segment below this share of its class's largest in the frame is dropped.
                 "smallest": 0.2,
+                # Without tags, so is one below this share of the frame's largest of any class.
+                "speck": 0.1,
                 # Of the canvas on which a segment is kept.
                 "side": 256,
                 "detector": {
@@ -62,6 +64,8 @@ def get_config() -> ConfigDict:
                 "overlap": 0.3,
                 # Frames between two starts of a cluster, at least.
                 "gap": 20,
+                # No track starts within reach of this many larger clusters' starts.
+                "at_once": 5,
             },
             "track": {
                 # The CRF's pixels are a canvas of this side round the object,
@@ -71,7 +75,7 @@ def get_config() -> ConfigDict:
                 # and at least this share of the frame.
                 "smallest": 0.15,
                 # Frames for which a start is followed if no other comes.
-                "reach": 60,
+                "reach": 40,
                 # A track ends where a frame's detail matches the last frame's less than this.
                 "cut_match": 0.27,
                 # The whole frame's flow, and Eq. 4, are computed on a square of this side.

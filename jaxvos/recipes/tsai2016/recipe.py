@@ -60,7 +60,8 @@ class Tsai2016:
         """§3.2: segments, clusters, starts and tracking."""
         config = self._config
         size = fit_within(clip.size, config.frame_side)
-        segments = survey(clip, size, self._segmenter, tags or self._vocabulary.untagged, config)
+        classes = tags or self._vocabulary.untagged
+        segments = survey(clip, size, self._segmenter, classes, config, tagged=bool(tags))
         tracklets, tracks = make_tracklets(clip, size, segments, self._observe, config)
         return tracklets, Discovery(tracklets, tracks, size)
 

@@ -4,7 +4,7 @@ import dataclasses
 import functools
 import zlib
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import jax
@@ -62,6 +62,8 @@ def survey(
     segmenter: Segmenter,
     classes: Sequence[str],
     config: FrozenConfigDict,
+    *,
+    tagged: bool,
 ) -> Survey:
     """Segments a clip at `size`. Without tracking, a class has one segment on each frame."""
     frames = range(0, len(clip.times), config.segments.stride if config.tracking else 1)
@@ -70,8 +72,11 @@ def survey(
     results = segmenter(clip, frames, size, classes)
     for frame, maps, image in zip(frames, results, clip.frames(frames, size), strict=True):
         fingerprint = zlib.crc32(image.tobytes(), fingerprint)
+        areas = {name: np.bincount(m.regions.ravel(), minlength=2)[1:] for name, m in maps.items()}
+        speck = 0 if tagged else config.segments.speck * max(map(max, areas.values()), default=0)
         for name, (regions, probability) in maps.items():
-            masks = list(_large_regions(regions, config.segments.smallest))
+            least = max(config.segments.smallest * areas[name].max(), speck, 1)
+            masks = [regions == i + 1 for i in np.flatnonzero(areas[name] >= least)]
             if not masks:
                 continue
             masks = masks if config.tracking else [np.any(masks, axis=0)]
@@ -79,12 +84,6 @@ def survey(
             coarse = windows.crop(probability, whole(probability), config.track.grid)
             found[name].probabilities[frame] = pack(coarse, whole(image))
     return Survey(frames, dict(sorted(found.items())), fingerprint)
-
-
-def _large_regions(regions: np.ndarray, smallest: float) -> Iterator[np.ndarray]:
-    areas = np.bincount(regions.ravel())
-    areas[0] = 0
-    return (regions == i for i in np.flatnonzero(areas >= max(smallest * areas.max(), 1)))
 
 
 def _segment(frame: int, image: np.ndarray, mask: np.ndarray, config: FrozenConfigDict) -> Segment:

@@ -33,6 +33,7 @@ _LEAST = {
     "segments.side": 32,
     "segments.detector.side": 32,
     "starts.gap": 1,
+    "starts.at_once": 1,
     "track.side": 32,
     "track.grid": 32,
     "track.band": 1,

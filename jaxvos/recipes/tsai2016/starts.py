@@ -1,7 +1,7 @@
 """§3.2, "Selecting Objects Segments via Clustering": the segments from which tracking starts."""
 
 import itertools
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 import jax
@@ -12,7 +12,28 @@ from scipy.optimize import linear_sum_assignment
 from jaxvos import ops
 from jaxvos.ops.mean_shift import mean_shift
 from jaxvos.recipes.padding import bucket, pad
-from jaxvos.recipes.tsai2016.segments import Segment
+from jaxvos.recipes.tsai2016.segments import Segment, Survey
+
+
+def choose_starts(survey: Survey, config: FrozenConfigDict) -> list[tuple[str, list[Segment]]]:
+    """The class and the starts of each cluster that is to be tracked, largest first."""
+    named = []
+    for name, evidence in survey.classes.items():
+        clusters = largest_clusters(evidence.segments, config.starts)
+        if config.starts.regroup:
+            clusters = regroup(clusters, survey.frames.step, config.starts.overlap)
+        named += [(name, cluster) for cluster in clusters]
+    named.sort(key=lambda item: _total_area(item[1]), reverse=True)
+
+    key = jax.random.fold_in(jax.random.key(config.seed), survey.fingerprint)
+    chosen, reach = [], config.track.reach
+    load: Counter[int] = Counter()  # How many clusters may be tracked on each frame.
+    for i, (name, cluster) in enumerate(named):
+        starts = draw_starts(jax.random.fold_in(key, i), cluster, config.starts.gap)
+        if starts := [start for start in starts if load[start.frame] < config.starts.at_once]:
+            chosen.append((name, starts))
+            load.update({s.frame + step for s in starts for step in range(-reach, reach + 1)})
+    return chosen
 
 
 def cluster_labels(points: np.ndarray, bandwidth: float) -> np.ndarray:
@@ -26,7 +47,7 @@ def largest_clusters(segments: Sequence[Segment], config: FrozenConfigDict) -> l
     """Clusters one class's segments by colour, and drops the smallest clusters as noise."""
     labels = cluster_labels(np.stack([s.histogram for s in segments]), config.bandwidth)
     clusters = [list(itertools.compress(segments, labels == k)) for k in np.unique(labels)]
-    clusters.sort(key=lambda c: (len(c), sum(s.patch.area for s in c)), reverse=True)
+    clusters.sort(key=lambda c: (len(c), _total_area(c)), reverse=True)
     held = np.cumsum([len(cluster) for cluster in clusters])
     return clusters[: np.searchsorted(held / held[-1], config.kept) + 1]
 
@@ -73,3 +94,7 @@ def draw_starts(key: jax.Array, cluster: Sequence[Segment], gap: int) -> list[Se
         if all(abs(cluster[i].frame - start.frame) >= gap for start in starts):
             starts.append(cluster[i])
     return starts
+
+
+def _total_area(cluster: Sequence[Segment]) -> float:
+    return sum(segment.patch.area for segment in cluster)

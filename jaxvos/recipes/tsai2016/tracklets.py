@@ -1,7 +1,6 @@
 """Makes a video's tracklets, and measures what Eq. 3 and 4 need of each."""
 
 import dataclasses
-from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import jax
@@ -15,8 +14,8 @@ from jaxvos.recipes.tsai2016.appearance import Observer
 from jaxvos.recipes.tsai2016.canvas import unpack, whole
 from jaxvos.recipes.tsai2016.frames import Frame, with_flow
 from jaxvos.recipes.tsai2016.objects import Track, identify, join
-from jaxvos.recipes.tsai2016.segments import Segment, Survey
-from jaxvos.recipes.tsai2016.starts import draw_starts, largest_clusters, regroup
+from jaxvos.recipes.tsai2016.segments import Survey
+from jaxvos.recipes.tsai2016.starts import choose_starts
 from jaxvos.recipes.tsai2016.tracking import CrfFollower, Follower
 
 _objectness = jax.jit(ops.objectness)
@@ -103,7 +102,11 @@ def make_tracklets(
     clip: Clip, size: tuple[int, int], survey: Survey, observe: Observer, config: FrozenConfigDict
 ) -> tuple[list[Tracklet], list[Track]]:
     """Tracks each cluster forwards and then backwards; the baseline has one pass and no CRF."""
-    seeds = [(name, {s.frame: s.patch for s in starts}) for name, starts in _seeds(survey, config)]
+    if config.tracking:
+        chosen = choose_starts(survey, config)
+    else:
+        chosen = [(name, evidence.segments) for name, evidence in survey.classes.items()]
+    seeds = [(name, {s.frame: s.patch for s in segments}) for name, segments in chosen]
 
     def sweep(order: range, follower: type[Follower]) -> list[_Recorder]:
         recorders = [_Recorder(name, follower(starts, observe, config)) for name, starts in seeds]
@@ -128,17 +131,3 @@ def make_tracklets(
         if sum(recorder.areas)
     ]
     return [r.tracklet(owner) for r, owner in found], [r.track for r, _ in found]
-
-
-def _seeds(survey: Survey, config: FrozenConfigDict) -> Iterator[tuple[str, Sequence[Segment]]]:
-    """Each cluster's class and starts, or without tracking each class and all its segments."""
-    key = jax.random.fold_in(jax.random.key(config.seed), survey.fingerprint)
-    for name, evidence in survey.classes.items():
-        if not config.tracking:
-            yield name, evidence.segments
-            continue
-        clusters = largest_clusters(evidence.segments, config.starts)
-        if config.starts.regroup:
-            clusters = regroup(clusters, survey.frames.step, config.starts.overlap)
-        for i, cluster in enumerate(clusters):
-            yield name, draw_starts(jax.random.fold_in(key, i), cluster, config.starts.gap)

@@ -4,8 +4,8 @@ import numpy as np
 from jaxvos.configs.tsai2016 import get_config
 from jaxvos.recipes.tsai2016.canvas import pack
 from jaxvos.recipes.tsai2016.objects import Track, identify, join
-from jaxvos.recipes.tsai2016.segments import Segment
-from jaxvos.recipes.tsai2016.starts import draw_starts, largest_clusters, regroup
+from jaxvos.recipes.tsai2016.segments import Evidence, Segment, Survey
+from jaxvos.recipes.tsai2016.starts import choose_starts, draw_starts, largest_clusters, regroup
 
 
 def square(x):
@@ -36,6 +36,13 @@ def test_starts_are_random_far_apart_and_leave_no_room():
     for frames in draws:
         assert np.diff(frames).min() >= 20
         assert np.abs(np.arange(100)[:, None] - frames).min(1).max() < 20
+
+
+def test_a_crowd_is_capped_but_a_latecomer_is_tracked():
+    crowd = [segment(frame, x) for frame in (0, 5) for x in range(0, 400, 50)]
+    classes = {"person": Evidence(crowd), "dog": Evidence([segment(200)])}
+    chosen = choose_starts(Survey(range(0, 205, 5), classes, 0), get_config())
+    assert [name for name, _ in chosen] == ["person"] * 5 + ["dog"]
 
 
 def test_look_alikes_are_split():
