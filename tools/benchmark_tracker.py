@@ -8,6 +8,7 @@ OpenCV wheel.
 """
 
 import functools
+import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
@@ -104,7 +105,8 @@ def main(_: Sequence[str]) -> int:
     try:
         results = score(find_videos(options.videos), Path(options.truth), options.trackers)
     except JaxvosError as error:
-        raise app.UsageError(str(error), exitcode=2) from error
+        print(error, file=sys.stderr)
+        return 2
     for name, result in results.items():
         print(f"{name}: mean IoU {result['iou']:.3f}, {result['cpu_ms']:.1f} ms of CPU a frame")
     if options.json:

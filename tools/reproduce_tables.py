@@ -8,6 +8,7 @@ run in --out is scored again without being repeated, if its settings and videos 
 
 import json
 import statistics
+import sys
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -225,7 +226,7 @@ def reproduce(
         write_json(out / "tables.json", results)
 
 
-def main(_: Sequence[str]) -> None:
+def main(_: Sequence[str]) -> int:
     """Reproduces the tables that the flags ask for."""
     options = flags.FLAGS
     roots = {name: Path(folder) for name in DATASETS if (folder := options[name].value)}
@@ -233,7 +234,9 @@ def main(_: Sequence[str]) -> None:
     try:
         reproduce(roots, Path(options.out), options.tables, options.set)
     except JaxvosError as error:
-        raise app.UsageError(str(error), 2 if isinstance(error, UsageError) else 1) from error
+        print(error, file=sys.stderr)
+        return 2 if isinstance(error, UsageError) else 1
+    return 0
 
 
 if __name__ == "__main__":
