@@ -8,7 +8,7 @@ def keep_compiled_programs() -> None:
     """Caches every program, in `$JAX_COMPILATION_CACHE_DIR` or else the user's cache folder."""
     import jax
 
-    if not jax.config.jax_compilation_cache_dir:
+    if not os.environ.get("JAX_COMPILATION_CACHE_DIR"):
         home = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache").expanduser()
         jax.config.update("jax_compilation_cache_dir", str(home / "jaxvos" / "compiled"))
     # By default quick compiles are left out, and together they take seconds.

@@ -64,7 +64,7 @@ class Command(NamedTuple):
         lines = [f"usage: jaxvos {name} {self.usage}", "", self.summary, ""]
         for flag in map(values.__getitem__, values):
             spelling = f"--[no]{flag.name}" if flag.boolean else f"--{flag.name}"
-            default = f" Default: {flag.default_as_str.strip(chr(39))}." if flag.default else ""
+            default = f" Default: {flag.default}." if flag.default else ""
             text = f"  {spelling:16} {flag.help}{default}"
             lines.append(textwrap.fill(text, 100, subsequent_indent=" " * 19))
         return "\n".join(lines)

@@ -23,11 +23,14 @@ def _main(call: Call) -> int:
     from jaxvos.io import write_json
 
     report = evaluate(call.inputs[0], call.flags.truth, call.flags.protocol)
-    rows = [*report.videos.items(), ("mean", report.overall)]
+    classes = [(f"class {name}", scores) for name, scores in report.classes.items()]
+    rows = [*report.videos.items(), *classes, ("mean", report.overall)]
     width = max(len(name) for name, _ in rows)
     print(f"{'':{width}}  J      F")
     for name, scores in rows:
         print(printable(f"{name:{width}}  {scores.j:.3f}  {scores.f:.3f}"))
+    if report.class_ap:
+        print(f"\nClass AP: {report.to_json()['AP']:.3f}")
     print(
         f"\nVideos scored: {len(report.videos)}. The truth's not found: {len(report.not_found)}. "
         f"Without truth: {len(report.without_truth)}."

@@ -5,11 +5,16 @@ import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
-from jaxvos.cli import demo, evaluate, segment
+from jaxvos.cli import demo, evaluate, segment, train
 from jaxvos.cli.terminal import Complaints, complain
 from jaxvos.errors import JaxvosError, UsageError
 
-COMMANDS = {"demo": demo.COMMAND, "segment": segment.COMMAND, "evaluate": evaluate.COMMAND}
+COMMANDS = {
+    "demo": demo.COMMAND,
+    "segment": segment.COMMAND,
+    "evaluate": evaluate.COMMAND,
+    "train": train.COMMAND,
+}
 
 _HELP = ("-h", "--help")
 

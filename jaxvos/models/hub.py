@@ -45,7 +45,12 @@ def fetch(weights: Published, folder: str | os.PathLike[str] | None = None) -> P
             raise WeightsError(
                 f"cannot download {weights.repo} ({type(error).__name__}); {advice}"
             ) from error
-    with path.open("rb") as file:
-        if hashlib.file_digest(file, "sha256").hexdigest() != weights.sha256:
-            raise WeightsError(f"{path} is not the published file (its SHA-256 differs); {advice}")
+    if sha256(path) != weights.sha256:
+        raise WeightsError(f"{path} is not the published file (its SHA-256 differs); {advice}")
     return path
+
+
+def sha256(path: Path) -> str:
+    """A file's SHA-256, in hexadecimal."""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

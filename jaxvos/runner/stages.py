@@ -37,7 +37,8 @@ class Run:
         self._videos = videos
         self._progress = progress
         with self.timed("open"):
-            for video in tqdm(videos, "open", unit="video", delay=2, disable=not progress):
+            bar = tqdm(videos, "open", unit="video", delay=3, leave=False, disable=not progress)
+            for video in bar:
                 with self._reported(video):
                     _ = len(video), video.size
 

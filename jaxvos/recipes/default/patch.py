@@ -45,4 +45,4 @@ class Patch(NamedTuple):
     def share_in(self, other: Self) -> float:
         """How much of this mask lies in another."""
         mine, theirs = (patch.logits(self.window, 128) > 0 for patch in (self, other))
-        return np.count_nonzero(mine & theirs) / max(np.count_nonzero(mine), 1)
+        return float(theirs[mine].mean()) if mine.any() else 0.0

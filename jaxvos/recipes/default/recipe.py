@@ -13,7 +13,7 @@ from jaxvos import classes
 from jaxvos.models import detr, sam2
 from jaxvos.models.compiled import bind, dtype_of
 from jaxvos.recipes.base import Clip, Segmentation
-from jaxvos.recipes.default import detector
+from jaxvos.recipes.default import detector, settings
 from jaxvos.recipes.default.discover import Timeline, Tracklet, discover
 from jaxvos.recipes.default.keyframes import place_keyframes
 from jaxvos.recipes.default.merging import merge
@@ -25,7 +25,7 @@ from jaxvos.recipes.default.tracking import track
 
 
 class _Networks(NamedTuple):
-    detect: Callable[[np.ndarray], tuple[jax.Array, ...]]
+    detect: Callable[..., tuple[jax.Array, ...]]
     tracker: Tracker
 
 
@@ -44,6 +44,7 @@ class Default:
     canonical = staticmethod(classes.canonical)
 
     def __init__(self, config: FrozenConfigDict) -> None:
+        settings.check(config)
         self._config = config
 
     @property

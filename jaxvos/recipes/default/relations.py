@@ -10,6 +10,8 @@ from jaxvos import ops
 from jaxvos.recipes.default import kinds
 from jaxvos.recipes.default.discover import Tracklet
 
+_Entries = list[tuple[np.ndarray, np.ndarray, np.ndarray]]  # Values, rows and columns.
+
 
 class Relations(NamedTuple):
     """A video's detections, in the order of their tracklets, and what links them.
@@ -39,7 +41,8 @@ def relate(tracklets: Sequence[Tracklet]) -> Relations:
     speeds = np.array([t.speed for t in tracklets])[owner]
 
     peers = np.ones(len(owner))
-    covers, escorts = [], []
+    covers: _Entries = []
+    escorts: _Entries = []
     order = np.argsort(frames, kind="stable")
     for rows in np.split(order, np.flatnonzero(np.diff(frames[order])) + 1):
         escort = _escort(boxes[rows], labels[rows], speeds[rows])
@@ -51,7 +54,7 @@ def relate(tracklets: Sequence[Tracklet]) -> Relations:
         alike = (area < 2.5 * area[:, None]) & (area[:, None] < 2.5 * area)
         peers[rows] = (alike & (labels[rows] == labels[rows, None])).sum(1)
 
-    def sparse(entries: list[tuple[np.ndarray, np.ndarray, np.ndarray]]) -> scipy.sparse.csr_array:
+    def sparse(entries: _Entries) -> scipy.sparse.csr_array:
         values, i, j = map(np.concatenate, zip(*entries, strict=True))
         return scipy.sparse.csr_array((values, (i, j)), (len(tracklets), len(owner)), np.float32)
 

@@ -1,7 +1,7 @@
 """SAM 2's steps for one object, compiled once whatever the number of objects."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
@@ -28,7 +28,8 @@ class Tracker(NamedTuple):
 
 def compile_tracker(model: sam2.Sam2) -> Tracker:
     """Binds the steps to a network."""
-    return Tracker(*(bind(step, model) for step in (_encode, _prompt, sam2.Sam2.track, _remember)))
+    steps: list[Callable[..., Any]] = [_encode, _prompt, sam2.Sam2.track, _remember]
+    return Tracker(*(bind(step, model) for step in steps))
 
 
 def _encode(model: sam2.Sam2, canvas: jax.Array) -> sam2.Features:
