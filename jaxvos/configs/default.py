@@ -76,7 +76,9 @@ def get_config() -> ConfigDict:
                 "pointers": 8,
                 # Grey levels that the flow may fail to explain from one keyframe to the next.
                 "warp_error": 20.0,
-                # Frames between keyframes that are added for that reason, at least.
+                # Keyframes also close up where a detection comes, goes, or grows by this factor.
+                "growth": 1.6,
+                # Frames between keyframes that are added for these reasons, at least.
                 "min_gap": 2,
                 # The first prompt is the earliest detection that is `nearly` as good as the best
                 # one in a tracklet's first `lead` seconds.

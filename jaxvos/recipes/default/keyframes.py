@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from ml_collections import FrozenConfigDict
 
+from jaxvos import ops
 from jaxvos.recipes.default.discover import Tracklet
 
 
@@ -24,22 +25,30 @@ def place_keyframes(
         config: The `track` section.
     """
     keyframes = [int(samples[0])]
-    cells = change.shape[1]
     for start, stop in itertools.pairwise(samples):
         # An object is followed some way beyond its detections.
         reach = 4 * (stop - start)
         near = [
             t for t in tracklets if t.frames[0] - reach <= stop and start <= t.frames[-1] + reach
         ]
-        error = 0.0
-        for frame in range(start + 1, stop + 1):
-            region = np.zeros((cells, cells), bool)
-            for tracklet in near:
-                x0, y0, x1, y1 = tracklet.box_at(frame) * cells
-                region[int(y0) : int(y1) + 1, int(x0) : int(x1) + 1] = True
-            error += change[frame][region].mean() / 10 if region.any() else 0.0
-        parts = np.clip(
-            np.ceil(error / config.warp_error), 1, max((stop - start) // config.min_gap, 1)
-        )
+        parts = max((stop - start) // config.min_gap, 1)
+        if not any(_comes_or_goes(tracklet, start, stop, config.growth) for tracklet in near):
+            error = sum(_warp_error(change[f], near, f) for f in range(start + 1, stop + 1))
+            parts = np.clip(np.ceil(error / config.warp_error), 1, parts)
         keyframes += np.linspace(start, stop, int(parts) + 1)[1:].round().astype(int).tolist()
     return keyframes
+
+
+def _comes_or_goes(tracklet: Tracklet, start: int, stop: int, growth: float) -> bool:
+    """Whether much of the object shows on just one of two frames, so that no warp can carry it."""
+    areas = [ops.box_area(tracklet.boxes[tracklet.frames == f]).sum() for f in (start, stop)]
+    return bool(max(areas) > growth * min(areas))
+
+
+def _warp_error(change: np.ndarray, tracklets: Sequence[Tracklet], frame: int) -> float:
+    """The grey levels that the flow fails to explain on a frame, within the objects' boxes."""
+    region = np.zeros(change.shape, bool)
+    for tracklet in tracklets:
+        x0, y0, x1, y1 = tracklet.box_at(frame) * len(change)
+        region[int(y0) : int(y1) + 1, int(x0) : int(x1) + 1] = True
+    return change[region].mean() / 10 if region.any() else 0.0

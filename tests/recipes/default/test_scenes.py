@@ -1,0 +1,145 @@
+"""The default settings, with real weights, on scenes composed from cut-outs of DAVIS.
+
+DAVIS itself rewards keeping one subject. These scenes hold the recipe to the rest of its job.
+"""
+
+import cv2
+import numpy as np
+import pytest
+import skimage.data
+
+import jaxvos
+from jaxvos.evaluation import jaccard
+from jaxvos.io import FileVideo, read_mask
+
+WIDTH, HEIGHT = 768, 432
+
+
+def meadow():
+    grass = cv2.resize(skimage.data.grass(), (WIDTH, HEIGHT))[..., None] / 255
+    ground = (0.55 + 0.6 * grass) * (120, 140, 70)
+    sky = np.linspace((130, 170, 225), (225, 230, 235), HEIGHT // 4)[:, None]
+    ground[: HEIGHT // 4] = sky
+    return ground.astype(np.uint8)
+
+
+def compose(frames, *actors, pillar=None):
+    """Frames and true ids. An actor is a cut-out and its feet's first and last (x, y)."""
+    images = np.stack([meadow()] * frames)
+    truth = np.zeros(images.shape[:3], np.uint8)
+    for number, (sprite, start, stop) in enumerate(actors, 1):
+        for t, (x, y) in enumerate(np.linspace(start, stop, frames).round()):
+            shift = np.array([[1, 0, x - sprite.shape[1] // 2], [0, 1, y - sprite.shape[0]]])
+            placed = cv2.warpAffine(sprite, shift, (WIDTH, HEIGHT))
+            inside = placed[..., 3] > 127
+            images[t][inside], truth[t][inside] = placed[inside, :3], number
+    if pillar:
+        images[:, :, pillar] = skimage.data.brick()[:HEIGHT, : pillar.stop - pillar.start, None]
+        truth[:, :, pillar] = 0
+    return images, truth
+
+
+@pytest.fixture(scope="module")
+def scenes(data_dir):
+    def cut_out(clip, height, frame=0):
+        image = next(FileVideo(data_dir / f"davis16-train/videos/{clip}.mp4").read(frame))
+        mask = read_mask(data_dir / f"davis16-train/masks/{clip}/{frame:05d}.png")
+        x, y, w, h = cv2.boundingRect(mask)
+        rgba = np.dstack([image, 255 * mask])[y : y + h, x : x + w]
+        return cv2.resize(rgba, (w * height // h, height), interpolation=cv2.INTER_AREA)
+
+    bear, woman = cut_out("bear", 170), cut_out("lucia", 250)
+    elephant, figure = cut_out("elephant", 190), cut_out("lucia", 80)
+    crowd = [(figure, (x, 130 + x % 30), (x + 12, 130 + x % 30)) for x in range(40, 750, 75)]
+    first = compose(12, (elephant, (250, 350), (290, 350)))
+    second = cv2.flip(next(FileVideo(data_dir / "davis16-train/videos/bear.mp4").read()), 1)
+    backdrop = np.stack([cv2.resize(second, (WIDTH, HEIGHT))] * 12)
+    return {
+        "twins": compose(24, (bear, (170, 370), (230, 380)), (bear, (540, 330), (600, 320))),
+        "still": compose(24, (bear, (200, 360), (200, 360)), (woman, (480, 400), (620, 400))),
+        "crowd": compose(24, *crowd, (woman, (330, 425), (440, 425))),
+        "visit": compose(60, (woman, (-260, 390), (1030, 390))),
+        "hidden": compose(48, (woman, (100, 390), (670, 390)), pillar=slice(270, 500)),
+        "cut": (np.concatenate([first[0], backdrop]), first[1]),
+        "empty": compose(12),
+    }
+
+
+@pytest.fixture(scope="module")
+def results(scenes):
+    return jaxvos.segment({name: images for name, (images, _) in scenes.items()}, progress=False)
+
+
+def classes_of(result):
+    return sorted(item.class_name for item in result.objects)
+
+
+def overlaps(result, truth, actor):
+    """J of each frame, for the one id that fits the actor best over the whole clip."""
+    masks = np.asarray(result.masks)
+    best = np.bincount(masks[truth == actor]).argmax()
+    return np.array([jaccard(m == best, t == actor) for m, t in zip(masks, truth, strict=True)])
+
+
+def test_two_similar_animals_keep_two_ids(scenes, results):
+    assert classes_of(results["twins"]) == ["bear", "bear"]
+    for actor in 1, 2:
+        assert overlaps(results["twins"], scenes["twins"][1], actor).min() > 0.85
+
+
+def test_a_still_subject_beside_a_moving_one_is_kept(scenes, results):
+    assert classes_of(results["still"]) == ["bear", "person"]
+    for actor in 1, 2:
+        assert overlaps(results["still"], scenes["still"][1], actor).min() > 0.8
+
+
+def test_a_subject_before_ten_small_look_alikes_is_kept_alone(scenes, results):
+    assert classes_of(results["crowd"]) == ["person"]
+    assert overlaps(results["crowd"], scenes["crowd"][1], 11).min() > 0.8
+
+
+def test_keeping_all_keeps_the_crowd_too(scenes):
+    images, truth = (array[:6] for array in scenes["crowd"])
+    result = jaxvos.segment(images, keep="all", progress=False)["video"]
+    assert classes_of(result) == ["person"] * 11
+    assert min(overlaps(result, truth, actor).mean() for actor in range(1, 12)) > 0.6
+
+
+@pytest.mark.parametrize("name", ["visit", "hidden"])
+def test_an_object_that_goes_out_of_view_has_one_id_and_no_mask_meanwhile(scenes, results, name):
+    truth, result = scenes[name][1], results[name]
+    area = (truth > 0).sum((1, 2))
+    assert classes_of(result) == ["person"]
+    assert overlaps(result, truth, 1)[area == area.max()].min() > 0.75
+    assert (area == 0).sum() >= 8
+    assert (np.asarray(result.masks)[area == 0] > 0).sum((1, 2)).max() < 0.05 * area.max()
+
+
+def test_no_mask_crosses_a_cut(results):
+    frames = {item.class_name: item.frames.tolist() for item in results["cut"].objects}
+    assert frames == {"elephant": [*range(12)], "bear": [*range(12, 24)]}
+
+
+def test_an_empty_scene_gives_empty_masks(results):
+    assert results["empty"].objects == ()
+    assert np.asarray(results["empty"].masks).shape == (12, HEIGHT, WIDTH)
+    assert not np.any(results["empty"].masks)
+
+
+def test_the_empty_room_gives_nothing(data_dir):
+    room = FileVideo(data_dir / "clips/one-by-one-person-detection.mp4")
+    assert jaxvos.segment(list(room.read(0, 50)), progress=False)["video"].objects == ()
+
+
+def test_tags_restrict_the_classes_and_force_nothing(scenes):
+    images = scenes["still"][0][:8]
+    tags = {"a": "Person", "b": ["dog"], "c": "bear,person"}
+    results = jaxvos.segment(dict.fromkeys(tags, images), tags=tags, progress=False)
+    assert [classes_of(results[name]) for name in tags] == [["person"], [], ["bear", "person"]]
+
+
+def test_a_video_has_the_same_masks_alone_as_in_a_collection(scenes, results):
+    alone = jaxvos.segment(scenes["twins"][0], progress=False)["video"]
+    np.testing.assert_array_equal(
+        np.asarray(alone.masks) > 0, np.asarray(results["twins"].masks) > 0
+    )

@@ -1,0 +1,72 @@
+from hypothesis import given
+from hypothesis import strategies as st
+
+from jaxvos import configs
+from jaxvos.recipes.default.select import select
+from tests.recipes.default.tracklets import tracklet
+
+CONFIG = configs.load().select
+MIDDLE, LEFT, RIGHT = (0.3, 0.3, 0.7, 0.8), (0.1, 0.3, 0.4, 0.8), (0.6, 0.3, 0.9, 0.8)
+
+
+def choose(*videos, tags=(), keep_all=False):
+    return select(videos, [tags] * len(videos), keep_all, CONFIG)
+
+
+def names(*videos, **options):
+    return [chosen.subject.class_name for chosen in choose(*videos, **options)[0]]
+
+
+def test_a_duplicate_or_a_part_gains_nothing_but_a_second_dog_does():
+    dog = tracklet(MIDDLE)
+    duplicate, part = tracklet((0.31, 0.3, 0.7, 0.78)), tracklet((0.3, 0.3, 0.6, 0.7), {"cat": 0.9})
+    assert names([duplicate]) == ["dog"]
+    assert names([part]) == ["cat"]
+    assert names([part, dog, duplicate]) == ["dog"]
+    assert names([tracklet(LEFT), tracklet(RIGHT)]) == ["dog", "dog"]
+
+
+def test_still_furniture_is_background_unless_it_is_asked_for():
+    room = [tracklet(MIDDLE, "tv", speed=0)]
+    assert names(room) == []
+    assert names(room, tags=["tv"]) == names(room, keep_all=True) == ["tv"]
+
+
+def test_a_small_rider_is_kept_with_the_horse_unless_the_tag_omits_him():
+    pair = [tracklet((0.2, 0.3, 0.8, 0.9), "horse"), tracklet((0.42, 0.15, 0.57, 0.55), "person")]
+    assert names(pair) == ["horse", "person"]
+    assert names(pair, tags=["horse"]) == ["horse"]
+
+
+def test_similar_objects_in_other_videos_settle_a_doubtful_class():
+    doubtful = [tracklet(MIDDLE, {"truck": 0.55, "car": 0.44})]
+    assert names(doubtful) == names(doubtful, [tracklet(LEFT, "car", look=1)]) == ["truck"]
+    assert names(doubtful, [tracklet(LEFT, "car")]) == ["car"]
+
+
+def test_videos_without_tracklets_are_no_obstacle():
+    assert [len(chosen) for chosen in choose([], [tracklet(MIDDLE)], [])] == [0, 1, 0]
+
+
+_SHARES = st.floats(0.02, 0.48)
+_VIDEOS = st.lists(
+    st.builds(
+        tracklet,
+        st.tuples(_SHARES, _SHARES, _SHARES, _SHARES).map(
+            lambda b: (*b[:2], b[0] + b[2], b[1] + b[3])
+        ),
+        st.sampled_from(["dog", "person", "car", "chair"]),
+        speed=st.floats(0, 0.3),
+        look=st.integers(0, 1),
+    ),
+    max_size=5,
+)
+
+
+@given(_VIDEOS, _VIDEOS, _VIDEOS)
+def test_more_videos_never_leave_fewer_subjects_and_their_order_is_nothing(video, second, third):
+    alone, together = choose(video)[0], choose(video, second, third)[0]
+    assert len(together) >= len(alone)
+    assert {id(c.tracklet) for c in choose(third, second, video)[2]} == {
+        id(c.tracklet) for c in together
+    }
