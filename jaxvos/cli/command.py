@@ -43,15 +43,15 @@ class Command(NamedTuple):
     def parse(self, arguments: Sequence[str]) -> Call:
         """Reads the arguments after the command's name, in any order."""
         values = self._flags()
-        pairs = [a.partition("=") for a in arguments if "config" in values]
-        overrides = {
-            name.removeprefix(_OVERRIDE): value
-            for name, equals, value in pairs
-            if name.startswith(_OVERRIDE) and equals
-        }
-        rest = [
-            a for a in arguments if a.partition("=")[0].removeprefix(_OVERRIDE) not in overrides
-        ]
+        rest, overrides = [], {}
+        for argument in arguments:
+            name, equals, value = argument.partition("=")
+            if "config" not in values or not name.startswith(_OVERRIDE):
+                rest.append(argument)
+            elif equals:
+                overrides[name.removeprefix(_OVERRIDE)] = value
+            else:
+                raise UsageError(f"{name} has no value; write --config.FIELD=VALUE")
         try:
             _, *inputs = values(["jaxvos", *rest])
         except flags.Error as error:

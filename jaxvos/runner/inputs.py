@@ -27,7 +27,7 @@ def gather(sources: Sources, out: PathLike | None) -> list[Video]:
     else:
         is_one = isinstance(sources, str) or hasattr(sources, "ndim")
         items: list[Any] = [sources] if is_one or not isinstance(sources, Iterable) else [*sources]
-        if items and all(getattr(item, "ndim", None) == 3 for item in items):
+        if items and not is_one and all(getattr(item, "ndim", None) == 3 for item in items):
             items = [items]  # They are the frames of one video.
         paths = [item for item in items if isinstance(item, str | os.PathLike)]
         others = [item for item in items if not isinstance(item, str | os.PathLike)]

@@ -18,6 +18,8 @@ from jaxvos.results import Results, VideoResult
 from jaxvos.runner.frames import Frames
 from jaxvos.runner.progress import VideoProgress, frame_bar
 
+_QUICK_TO_OPEN = 30  # Videos that need no bar for it.
+
 _log = logging.getLogger(__name__)
 
 
@@ -37,8 +39,8 @@ class Run:
         self._videos = videos
         self._progress = progress
         with self.timed("open"):
-            bar = tqdm(videos, "open", unit="video", delay=3, leave=False, disable=not progress)
-            for video in bar:
+            shown = progress and len(videos) > _QUICK_TO_OPEN
+            for video in tqdm(videos, f"{'open':8}", unit="video", disable=not shown):
                 with self._reported(video):
                     _ = len(video), video.size
 

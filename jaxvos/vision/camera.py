@@ -41,4 +41,4 @@ def own_motion(residual: np.ndarray, boxes: np.ndarray) -> np.ndarray:
 
 def _within(points: np.ndarray, boxes: np.ndarray) -> np.ndarray:
     points = points[..., None, :]
-    return ((points >= boxes[:, :2]) & (points <= boxes[:, 2:])).all(-1).any(-1)
+    return np.asarray(((points >= boxes[:, :2]) & (points <= boxes[:, 2:])).all(-1).any(-1))

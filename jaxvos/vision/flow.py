@@ -36,7 +36,7 @@ def pixel_grid(height: int, width: int) -> np.ndarray:
 def sample(image: np.ndarray, points: np.ndarray) -> np.ndarray:
     """Reads an image between its pixels, at (rows, columns, 2) points given as (x, y)."""
     points = points.astype(np.float32, copy=False)
-    return cv2.remap(image, points, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
+    return cv2.remap(image, points, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
 
 
 def box_points(boxes: np.ndarray, steps: int, extent: float) -> np.ndarray:

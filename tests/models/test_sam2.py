@@ -13,6 +13,7 @@ from safetensors.numpy import load_file
 from jaxvos.errors import UsageError, WeightsError
 from jaxvos.models import hub, sam2
 from jaxvos.models.sam2 import Sam2
+from tests.models.oracle import assert_close, to_pixels, to_torch
 
 SIZE = 512
 # The astronaut and her helmet, as fractions of the first frame.
@@ -44,20 +45,6 @@ def make_oracle(size, name="tiny"):
     arrays = load_file(hub.fetch(sam2.PUBLISHED[name]))
     oracle.load_state_dict({name: torch.tensor(array) for name, array in arrays.items()})
     return oracle.eval().requires_grad_(False)
-
-
-def to_torch(x):
-    return torch.tensor(np.asarray(x)).movedim(-1, 1)
-
-
-def to_pixels(images):
-    return to_torch(((images - [0.485, 0.456, 0.406]) / [0.229, 0.224, 0.225]).astype(np.float32))
-
-
-def assert_close(actual, expected, tolerance=1e-3):
-    actual, expected = np.asarray(actual), np.asarray(expected)
-    assert actual.shape == expected.shape
-    assert np.abs(actual - expected).max() <= tolerance * np.abs(expected).max()
 
 
 def mask_iou(a, b):

@@ -1,0 +1,125 @@
+import json
+import os
+import subprocess
+import sys
+
+import huggingface_hub
+import numpy as np
+import pytest
+
+from jaxvos.cli import segment
+from jaxvos.cli.main import COMMANDS, main
+from jaxvos.io import FileVideo, read_mask, write_mask
+from jaxvos.recipes import registry
+from tests.fakes import Bright, save, square
+
+
+@pytest.fixture
+def footage(tmp_path, monkeypatch):
+    """A working directory with videos in `in`, where any config makes the fake recipe."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(registry, "build", lambda config: Bright())
+    monkeypatch.setattr(segment, "keep_compiled_programs", lambda: None)
+    save(tmp_path / "in/a.mp4", square())
+    save(tmp_path / "in/dark.mp4", square() // 2)
+    return tmp_path
+
+
+def jaxvos(*arguments, **options):
+    command = [sys.executable, "-m", "jaxvos", *arguments]
+    return subprocess.run(command, capture_output=True, text=True, check=False, **options)
+
+
+def test_segment_then_evaluate(footage, capsys):
+    assert main(["segment", "--config.track.side=640", "--out", "out", "in", "--classes=dog"]) == 0
+    printed = capsys.readouterr()
+    assert printed.out.startswith("a     dog\ndark  nothing\n\n1 object in 2 videos (8 frames")
+    assert "100%" in printed.err
+    assert json.loads((footage / "out/run.json").read_text())["config"]["track"]["side"] == 640
+
+    for name in "a", "unseen":
+        for t, frame in enumerate(square(left=16)):
+            write_mask(f"truth/{name}/{t:05d}.png", frame[..., 0] > 200, objects=1)
+    assert main(["evaluate", "out/masks", "--truth=truth", "--json=scores.json"]) == 0
+    assert "not found: 1" in capsys.readouterr().out
+    assert json.loads((footage / "scores.json").read_text())["J"] == pytest.approx(1 / 3)
+
+
+def test_a_failed_video_gives_status_1_and_its_name_stays_text(footage, capsys):
+    (footage / "in/\x1b[2J.mp4").write_bytes(b"")
+    assert main(["segment", "in", "--out=out", "--nooverlays"]) == 1
+    assert "\\x1b[2J  FAILED" in capsys.readouterr().out
+    assert read_mask(footage / "out/masks/a/00000.png").any()
+    assert not (footage / "out/overlays").exists()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("", "no command"),
+        ("segmnt", "not a command"),
+        ("segment in", "--out is required"),
+        ("segment --out=out", "no input"),
+        ("segment missing --out=out", "missing: no such file"),
+        ("segment in --out=out --overlay", "Unknown command line flag 'overlay'"),
+        ("segment in --out=out --keep=most", "prominent|all"),
+        ("segment in --out=out --config=fast", "'fast' is not a file"),
+        ("segment in --out=out --config.trak.side=1", "nearest: track.side"),
+        ("segment in --out=out --config.track.side 640", "--config.FIELD=VALUE"),
+        ("segment in --out=out --classes=camel", "unknown class 'camel'"),
+        ("segment in --out=out --tags=none.csv", "none.csv: No such file"),
+        ("evaluate in", "--truth is required"),
+        ("evaluate in --truth=in --protocol=davis", "unknown protocol"),
+        ("evaluate in --truth=in --config.a=1", "Unknown command line flag"),
+        ("demo in", "takes no input"),
+    ],
+)
+def test_a_wrong_call_gets_one_line_and_status_2(footage, capsys, arguments, message):
+    assert main(arguments.split()) == 2
+    (line,) = capsys.readouterr().err.splitlines()
+    assert line.startswith("jaxvos: ")
+    assert message in line
+    assert not (footage / "out").exists()
+
+
+@pytest.mark.parametrize("command", ["", *COMMANDS])
+def test_help_is_short_and_loads_no_heavy_library(command):
+    done = jaxvos(*command.split(), "--help", env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"})
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert done.returncode == 0
+    assert done.stdout.startswith(f"usage: jaxvos {command}")
+    assert len(done.stdout.splitlines()) < 20
+    assert imported & {"absl", "jax", "cv2", "numpy"} == {"absl"}
+
+
+def test_an_unreadable_video_gets_one_line(tmp_path):
+    (tmp_path / "a.mp4").write_text("text")
+    done = jaxvos("segment", "a.mp4", "--out=out", cwd=tmp_path)
+    assert (done.returncode, done.stdout) == (1, "")
+    (line,) = done.stderr.splitlines()
+    assert "a.mp4" in line
+
+
+def test_without_weights_the_error_says_which_file_to_put_where(tmp_path):
+    offline = {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": str(tmp_path), "JAXVOS_WEIGHTS": "weights"}
+    done = jaxvos("demo", cwd=tmp_path, env=os.environ | offline)
+    assert done.returncode == 1
+    (line,) = done.stderr.splitlines()
+    assert line.endswith("/model.safetensors as weights/sam2.1-hiera-tiny/model.safetensors")
+
+
+def test_the_demo_finds_the_cat_the_motorcycle_and_the_person(tmp_path):
+    cache = {"JAX_COMPILATION_CACHE_DIR": "", "XDG_CACHE_HOME": str(tmp_path / "cache")}
+    hub = {"HF_HUB_CACHE": huggingface_hub.constants.HF_HUB_CACHE}
+    done = jaxvos("demo", "--out=out", cwd=tmp_path, env=os.environ | cache | hub)
+    assert done.returncode == 0, done.stderr
+    for name, class_name in {
+        "astronaut": "person",
+        "cat": "cat",
+        "motorcycle": "motorcycle",
+    }.items():
+        (found,) = json.loads((tmp_path / f"out/tracks/{name}.json").read_text())["objects"]
+        assert (found["class"], found["frames"]) == (class_name, [*range(24)])
+        assert np.mean(read_mask(tmp_path / f"out/masks/{name}/00012.png")) > 0.2
+        assert len(FileVideo(tmp_path / f"out/overlays/{name}.mp4")) == 24
+    assert any((tmp_path / "cache/jaxvos/compiled").iterdir())

@@ -1,0 +1,28 @@
+import hashlib
+
+import pytest
+
+from jaxvos.errors import WeightsError
+from jaxvos.models import hub
+
+WEIGHTS = hub.Published("someone/net", hashlib.sha256(b"weights").hexdigest())
+
+
+@pytest.fixture
+def local(tmp_path):
+    (tmp_path / "net").mkdir()
+    return tmp_path / "net/model.safetensors"
+
+
+def test_a_local_folder_is_used_without_the_network(tmp_path, local, monkeypatch):
+    local.write_bytes(b"weights")
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", None)
+    assert hub.fetch(WEIGHTS, tmp_path) == local
+    monkeypatch.setenv("JAXVOS_WEIGHTS", str(tmp_path))
+    assert hub.fetch(WEIGHTS) == local
+
+
+def test_a_damaged_file_is_refused(tmp_path, local):
+    local.write_bytes(b"weig")
+    with pytest.raises(WeightsError, match="SHA-256 differs"):
+        hub.fetch(WEIGHTS, tmp_path)

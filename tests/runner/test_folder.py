@@ -1,0 +1,95 @@
+import errno
+import json
+
+import numpy as np
+import pytest
+
+import jaxvos
+from jaxvos.errors import UsageError, VideoError
+from jaxvos.io import FileVideo, read_mask
+from jaxvos.runner.folder import claim
+from tests.fakes import Bright, files, square
+
+
+def segment(videos, out, error=None, **options):
+    return jaxvos.segment(videos, recipe=Bright(error), out=out, progress=False, **options)
+
+
+def test_the_files_follow_the_contract(tmp_path):
+    segment({"a.b/c": square(2), "dark": square(1) // 2}, tmp_path)
+    assert sorted(files(tmp_path)) == [
+        "masks/a.b/c/00000.png",
+        "masks/a.b/c/00001.png",
+        "masks/dark/00000.png",
+        "overlays/a.b/c.mp4",
+        "run.json",
+        "tracks/a.b/c.json",
+        "tracks/dark.json",
+    ]
+    mask = read_mask(tmp_path / "masks/a.b/c/00001.png")
+    np.testing.assert_array_equal(mask, square(2)[1, ..., 0] > 200)
+    assert len(FileVideo(tmp_path / "overlays/a.b/c.mp4")) == 2
+    cat = {"id": 1, "class": "cat", "score": 0.9, "gain": 1.5, "group": "cat", "frames": [0, 1]}
+    assert json.loads((tmp_path / "tracks/a.b/c.json").read_text()) == {
+        "format": 1,
+        "frames": 2,
+        "size": [64, 48],
+        "objects": [{**cat, "boxes": [[8, 16, 24, 32], [10, 16, 26, 32]]}],
+        "times": [0, 0.041667],
+        "stems": ["00000", "00001"],
+    }
+    record = json.loads((tmp_path / "run.json").read_text())
+    assert (record["format"], record["finished"], record["failures"]) == (1, True, {})
+    assert record["videos"] == ["a.b/c", "dark"]
+    assert {"discover", "select", "segment"} <= record["seconds"].keys()
+
+
+def test_a_second_run_replaces_its_own_files_and_no_others(tmp_path):
+    segment({"a": square(4), "a/b": square(1)}, tmp_path)
+    (tmp_path / "masks/a/mine.png").write_text("a user's")
+    segment({"a": square(2)}, tmp_path, overlays=False)
+    assert sorted(name for name in files(tmp_path) if not name.endswith("json")) == [
+        "masks/a/00000.png",
+        "masks/a/00001.png",
+        "masks/a/b/00000.png",
+        "masks/a/mine.png",
+        "overlays/a/b.mp4",
+    ]
+
+
+@pytest.mark.parametrize("name", ["masks/bear/00000.png", "tracks/a.json", "run.json"])
+def test_another_programs_outputs_are_left_alone(tmp_path, name):
+    (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+    (tmp_path / name).write_text("[1]")
+    with pytest.raises(UsageError, match="not written by jaxvos"):
+        segment(square(), tmp_path)
+    assert files(tmp_path) == {name: b"[1]"}
+
+
+@pytest.mark.parametrize(
+    "error", [VideoError("damaged"), KeyboardInterrupt(), OSError(errno.ENOSPC, "full")]
+)
+def test_a_run_that_breaks_off_keeps_the_earlier_result_whole(tmp_path, error):
+    segment(square(), tmp_path)
+    before = files(tmp_path)
+    if isinstance(error, VideoError):
+        assert segment(square(left=20), tmp_path, error).failures == {"video": "damaged"}
+    else:
+        with pytest.raises(type(error)):
+            segment(square(left=20), tmp_path, error)
+    after = files(tmp_path)
+    record = json.loads(after["run.json"])
+    assert (record["videos"], record["finished"]) == ([], isinstance(error, VideoError))
+    assert after | {"run.json": b""} == before | {"run.json": b""}
+
+
+def test_two_runs_cannot_share_a_folder(tmp_path):
+    with claim(tmp_path, overlays=False), pytest.raises(UsageError, match="another run"):
+        segment(square(), tmp_path)
+    assert list(segment(square(), tmp_path)) == ["video"]
+
+
+def test_a_file_in_the_folders_place_is_refused(tmp_path):
+    (tmp_path / "out").write_text("text")
+    with pytest.raises(UsageError, match="cannot write there"):
+        segment(square(), tmp_path / "out")
