@@ -4,7 +4,7 @@ Each tracker starts from the box round a clip's first true mask. The other frame
 except those whose mask is empty. CSRT needs `opencv-contrib-python-headless` in place of the main
 OpenCV wheel.
 
-    python tools/benchmark_tracker.py --videos=DIR --truth=DIR [--trackers=srdcf,mil,csrt]
+    python -m tools.benchmark_tracker --videos=DIR --truth=DIR [--trackers=srdcf,mil,csrt]
 """
 
 import functools

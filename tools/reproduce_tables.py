@@ -1,6 +1,6 @@
 """Runs the experiments of both papers, and prints our figures beside theirs.
 
-    python tools/reproduce_tables.py --out=DIR --youtube_objects=DIR --movics=DIR --safari=DIR
+    python -m tools.reproduce_tables --out=DIR --youtube_objects=DIR --movics=DIR --safari=DIR
 
 Each data set that is named gives its tables. docs/evaluation.md describes the folders. A finished
 run in --out is scored again without being repeated, if its settings and videos are the same.
