@@ -98,8 +98,9 @@ class OutputFolder:
 
         # Another video's masks may lie below this one's, so the old ones go one by one.
         earlier = _read(tracks).get("stems", ())
-        tracks.unlink(missing_ok=True)
-        overlay.unlink(missing_ok=True)
+        if earlier:
+            tracks.unlink()
+            overlay.unlink(missing_ok=True)
         for stem in set(earlier) - set(video.stems):
             (masks / f"{Path(stem).name}.png").unlink(missing_ok=True)
         for staged, path in moves.items():

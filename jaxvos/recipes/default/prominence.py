@@ -1,5 +1,6 @@
 """How much each detection matters to its shot: the weights of the selection's clients."""
 
+import collections
 from collections.abc import Sequence
 
 import numpy as np
@@ -28,34 +29,40 @@ def prominence(
         _salience(t, tagged, config) * c for t, c in zip(tracklets, crowdings, strict=True)
     ]
 
-    # A tracklet's strength at a moment gathers its detections within the window, and grows
-    # more slowly than their number, so that a latecomer can still rival the leader.
-    moments = np.unique(np.concatenate([t.times for t in tracklets]))
-    leaders = {t.shot: np.full(len(moments), config.floor) for t in tracklets}
+    shots = collections.defaultdict(list)
+    for index, tracklet in enumerate(tracklets):
+        shots[tracklet.shot].append(index)
+    own = np.zeros(len(tracklets))
+    for shot in shots.values():
+        times = [tracklets[i].times for i in shot]
+        own[shot] = _against_leaders(times, [saliences[i] for i in shot], config)
+    return np.maximum(own, _inherited(tracklets, relations, own))
+
+
+def _against_leaders(
+    times: Sequence[np.ndarray], saliences: Sequence[np.ndarray], config: FrozenConfigDict
+) -> list[float]:
+    """Each of a shot's tracklets' strength, as a share of the greatest at the same moments.
+
+    Strength at a moment gathers the detections within the window. It grows more slowly than their
+    number, so that a latecomer can still rival the leader.
+    """
+    moments = np.unique(np.concatenate(times))
+    leader = np.full(len(moments), config.floor)
     strengths = []
-    for tracklet, salience in zip(tracklets, saliences, strict=True):
-        near = slice(
-            *np.searchsorted(
-                moments, tracklet.times[[0, -1]] + [-config.window, config.window + 1e-6]
-            )
-        )
-        first = np.searchsorted(tracklet.times, moments[near] - config.window)
-        last = np.searchsorted(tracklet.times, moments[near] + config.window, side="right")
+    for seen, salience in zip(times, saliences, strict=True):
+        reach = seen[0] - config.window, seen[-1] + config.window + 1e-6
+        near = slice(*np.searchsorted(moments, reach))
+        first = np.searchsorted(seen, moments[near] - config.window)
+        last = np.searchsorted(seen, moments[near] + config.window, side="right")
         totals = np.concatenate([[0], np.cumsum(salience)])
         strength = (totals[last] - totals[first]) / np.maximum(last - first, 1) ** config.brevity
-        leader = leaders[tracklet.shot]
         leader[near] = np.maximum(leader[near], strength)
-        strengths.append(strength[np.searchsorted(moments[near], tracklet.times)])
-
-    own = np.array(
-        [
-            np.average(
-                strength / leaders[t.shot][np.searchsorted(moments, t.times)], weights=s + 1e-9
-            )
-            for t, strength, s in zip(tracklets, strengths, saliences, strict=True)
-        ]
-    )
-    return np.maximum(own, _inherited(tracklets, relations, own))
+        strengths.append(strength[np.searchsorted(moments[near], seen)])
+    return [
+        np.average(strength / leader[np.searchsorted(moments, seen)], weights=salience + 1e-9)
+        for seen, strength, salience in zip(times, strengths, saliences, strict=True)
+    ]
 
 
 def _salience(tracklet: Tracklet, tagged: bool, config: FrozenConfigDict) -> np.ndarray:

@@ -29,6 +29,7 @@ class _Target:
     frames: range  # From its first prompt to as far as it may be followed.
     patches: dict[int, Patch] = dataclasses.field(default_factory=dict)  # In the order seen.
     bank: sam2.Bank | None = None
+    unseen_sides: np.ndarray | bool = True  # Those that the frame's edge has always cut off.
 
     def last_seen(self, back: int = 0) -> int:
         """The frame of the latest mask, or of the one `back` before it, if there are so many."""
@@ -68,9 +69,14 @@ def _first_prompt(tracklet: Tracklet, config: FrozenConfigDict) -> int:
     """The earliest detection that is nearly as sure, large and whole as the best early one."""
     early = tracklet.times <= tracklet.times[0] + config.lead
     boxes = tracklet.boxes[early]
-    cut_off = (np.abs(boxes - (0, 0, 1, 1)) < 0.01).sum(1)
-    merit = tracklet.confidences[early] ** 8 * ops.box_area(boxes) ** 0.25 * 0.85**cut_off
+    whole = 0.85 ** _cut_off(boxes).sum(1)
+    merit = tracklet.confidences[early] ** 8 * ops.box_area(boxes) ** 0.25 * whole
     return int(tracklet.frames[np.argmax(merit >= config.nearly * merit.max())])
+
+
+def _cut_off(boxes: np.ndarray) -> np.ndarray:
+    """Which sides of boxes, given in shares of the frame, lie on its edge."""
+    return np.abs(boxes - (0, 0, 1, 1)) < 0.01
 
 
 def _shifted(box: np.ndarray, step: np.ndarray) -> np.ndarray:
@@ -167,12 +173,18 @@ class _Follower:
         def merit(sight: _Sight) -> float:
             return fit(sight) * np.asarray(sight.prediction.iou).item()
 
+        cut_off = _cut_off(tracklet.box_at(frame))
         if target.bank is None:
+            target.unseen_sides = cut_off
             return prompted()
         tracked = sight(self.tracker.track(features, target.bank), False)
-        confidence = tracklet.confidences[tracklet.frames == frame].sum()
-        if confidence >= config.trust and fit(tracked) < config.agreement:
+        if tracklet.confidences[tracklet.frames == frame].sum() < config.trust:
+            return tracked
+        # SAM 2 would never add the legs of someone whom it first saw from the waist up.
+        revealed = np.any(target.unseen_sides & ~cut_off)
+        target.unseen_sides &= cut_off
+        if revealed or fit(tracked) < config.agreement:
             fresh = prompted()
-            if merit(fresh) > merit(tracked) + config.edge:
+            if merit(fresh) > merit(tracked) + (0 if revealed else config.edge):
                 return fresh
         return tracked

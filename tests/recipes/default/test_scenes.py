@@ -11,6 +11,7 @@ import skimage.data
 import jaxvos
 from jaxvos.evaluation import jaccard
 from jaxvos.io import FileVideo, read_mask
+from tests.fakes import save
 
 WIDTH, HEIGHT = 768, 432
 
@@ -129,6 +130,15 @@ def test_an_empty_scene_gives_empty_masks(results):
 def test_the_empty_room_gives_nothing(data_dir):
     room = FileVideo(data_dir / "clips/one-by-one-person-detection.mp4")
     assert jaxvos.segment(list(room.read(0, 50)), progress=False)["video"].objects == ()
+
+
+def test_someone_who_walks_in_gets_the_legs_that_were_out_of_view(data_dir, tmp_path):
+    room = FileVideo(data_dir / "clips/one-by-one-person-detection.mp4")
+    path = save(tmp_path / "video.mp4", np.stack(list(room.read(54, 84))))
+    (person,) = jaxvos.segment(path, progress=False)["video"].objects
+    assert person.class_name == "person"
+    assert person.frames[0] > 3
+    assert person.boxes[-1, 3] > 370  # Her coat ends at row 325, and her shoes at 395.
 
 
 def test_tags_restrict_the_classes_and_force_nothing(scenes):
