@@ -1,6 +1,5 @@
 """`jaxvos train`."""
 
-import statistics
 from pathlib import Path
 
 from absl import flags
@@ -47,10 +46,9 @@ def _main(call: Call) -> int:
     print(f"Examples learnt from: {sum(report.trained_on.values())}.", end=" ")
     print(printable(f"Held out: {sum(report.held_out.values())}{_source(report.held_out)}."))
     if report.iou:
-        rows = [*report.iou.items(), ("mean", statistics.mean(report.iou.values()))]
-        width = max(len(name) for name, _ in rows)
+        width = max(map(len, report.iou))
         print(f"\n{'':{width}}  IoU")
-        for name, iou in rows:
+        for name, iou in report.iou.items():
             print(printable(f"{name:{width}}  {iou:.3f}"))
     print(f"\nWeights: {printable(str(Path(call.flags.out, fcn.FILE_NAME)))}")
     return 0

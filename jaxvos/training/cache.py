@@ -42,7 +42,7 @@ class Cache:
             for row, index in enumerate(indices):
                 arrays = {name: x[row] for name, x in inputs.items()} | {"labels": labels[row]}
                 with atomic_path(self._path(index)) as temporary:
-                    safetensors.numpy.save_file(arrays, temporary)
+                    temporary.write_bytes(safetensors.numpy.save(arrays))
 
     def batch(self, indices: Sequence[int]) -> Batch:
         """Reads examples of one shape onto the devices. Any padding has void labels."""

@@ -35,13 +35,13 @@ def get_config() -> ConfigDict:
             # Examples in a step, over all devices.
             "batch": 8,
             # AdamW's peak rate for the scoring layers, which see standardised features.
-            "learning_rate": 0.1,
+            "learning_rate": 0.5,
             # The same for conv1_1 to fc7; try 1e-5. At 0 they are frozen, and run once an example.
             "encoder_learning_rate": 0.0,
             # Of the scoring layers' kernels.
-            "weight_decay": 0.01,
+            "weight_decay": 0.2,
             # A pixel weighs its class's share of all pixels to the minus this power.
-            "balance": 0.3,
+            "balance": 0.6,
             # Of a frozen encoder's products: "float32", "bfloat16", or "auto" for the faster one.
             "precision": "auto",
             # Steps between checkpoints.

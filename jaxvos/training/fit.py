@@ -1,6 +1,5 @@
 """Training from start to end: labelled videos in, a folder with an FCN-8s out."""
 
-import hashlib
 import logging
 import os
 from collections.abc import Iterable, Sequence
@@ -14,7 +13,7 @@ from tqdm.auto import tqdm
 
 from jaxvos.errors import UsageError
 from jaxvos.io import atomic_path, find_videos
-from jaxvos.models import fcn, vgg
+from jaxvos.models import fcn, hub, vgg
 from jaxvos.models.compiled import dtype_of
 from jaxvos.training import devices, examples, learner, workspace
 from jaxvos.training.cache import Cache
@@ -129,8 +128,7 @@ def _load_encoder(init: str | os.PathLike[str] | None, precision: str) -> tuple[
     if init is None:
         return fcn.imagenet_encoder(dtype=dtype_of(precision)), vgg.PUBLISHED.sha256
     encoder = fcn.load(init, dtype=dtype_of(precision)).network.encoder
-    with fcn.weights_file(init).open("rb") as file:
-        return encoder, hashlib.file_digest(file, "sha256").hexdigest()
+    return encoder, hub.sha256(fcn.weights_file(init))
 
 
 def _score(

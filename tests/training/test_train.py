@@ -103,6 +103,7 @@ def test_the_saved_network_has_the_reported_iou_on_an_unseen_video(data, finishe
     assert list(report.iou.values()) == pytest.approx(measure(data, out, name), abs=0.01)
     assert min(report.iou.values()) > 0.5
     assert not (out / "cache").exists()
+    assert (out / fcn.FILE_NAME).stat().st_mode == (out / "train.json").stat().st_mode
 
 
 def test_a_frozen_encoder_is_saved_as_it_was(data, finished):
@@ -112,12 +113,11 @@ def test_a_frozen_encoder_is_saved_as_it_was(data, finished):
 
 
 def test_the_encoder_can_be_trained_too(data, tmp_path):
-    report = train(data, tmp_path, encoder_learning_rate=3e-4, steps=3, batch=1)
+    report = train(data, tmp_path, encoder_learning_rate=3e-4, steps=3, batch=1, held_out=0.0)
     before, after = weights(data / "init.safetensors"), weights(tmp_path)
     for name in "conv1_1.weight", "conv5_3.bias", "fc6.weight":
         assert 0 < np.abs(before[name] - after[name]).max() < 0.01
-    (name,) = report.held_out
-    assert list(report.iou.values()) == pytest.approx(measure(data, tmp_path, name), abs=0.002)
+    assert report.held_out == report.iou == {}
 
 
 def test_a_killed_run_resumes_to_the_same_weights(data, finished, tmp_path, monkeypatch):

@@ -19,7 +19,7 @@ import safetensors.numpy
 from flax import nnx
 from jax.typing import DTypeLike
 
-from jaxvos.classes import canonical
+from jaxvos.classes import VOC_CLASSES
 from jaxvos.errors import WeightsError
 from jaxvos.models import loading
 from jaxvos.models.fcn.decoder import Decoder
@@ -33,13 +33,6 @@ FILE_NAME = "fcn8s.safetensors"
 
 _FORMAT = 1
 _HEADER_KEY = "jaxvos"
-# fmt: off
-_VOC_CLASSES = (
-    "aeroplane", "bicycle", "bird", "boat", "bottle", "bus", "car", "cat", "chair", "cow",
-    "diningtable", "dog", "horse", "motorbike", "person", "pottedplant", "sheep", "sofa", "train",
-    "tvmonitor",
-)
-# fmt: on
 _CONVOLUTIONS = {
     f"conv{s + 1}_{i + 1}": f"trunk.stages.{s}.{i}"
     for s, stage in enumerate(STAGES)
@@ -69,7 +62,7 @@ class Segmenter(NamedTuple):
 class _Header(NamedTuple):
     """The defaults describe the Caffe model."""
 
-    classes: tuple[str, ...] = ("background", *map(canonical, _VOC_CLASSES))
+    classes: tuple[str, ...] = ("background", *VOC_CLASSES)
     side: int = 500
     has_encoder: bool = True
 
@@ -149,7 +142,8 @@ def save(
             name = f"{names.get(layer, layer)}.{'weight' if kind == 'kernel' else kind}"
             arrays[name] = np.ascontiguousarray(array)
     header = {"format": _FORMAT, **_Header(tuple(classes), side, encoder is not None)._asdict()}
-    safetensors.numpy.save_file(arrays, file, {_HEADER_KEY: json.dumps(header)})
+    # `save_file` would make a file that only its owner can read.
+    file.write_bytes(safetensors.numpy.save(arrays, {_HEADER_KEY: json.dumps(header)}))
 
 
 def _read_header(file: Path) -> _Header:
