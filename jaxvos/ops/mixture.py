@@ -137,7 +137,9 @@ def _odds(mixture: Mixture, terms: jax.Array) -> tuple[jax.Array, jax.Array]:
     _, log_volume = jnp.linalg.slogdet(2 * jnp.pi * covariances)
     constant = -(log_volume + (linear * means).sum(1)) / 2
     coefficients = jnp.column_stack([constant, linear, -jax.lax.collapse(precisions, 1) / 2])
-    logs = jnp.matmul(coefficients, terms, precision=EXACT) + jnp.log(shares)[:, None]
+    # The inner choice keeps an unused component from making the gradient NaN.
+    log_shares = jnp.where(shares == 0, -jnp.inf, jnp.log(jnp.where(shares == 0, 1, shares)))
+    logs = jnp.matmul(coefficients, terms, precision=EXACT) + log_shares[:, None]
     # On CPUs, taking a few rows one by one is much faster than reducing over them.
     peak = functools.reduce(jnp.maximum, jnp.unstack(logs)).clip(jnp.finfo(logs.dtype).min)
     return jnp.exp(logs - peak), peak

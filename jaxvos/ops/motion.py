@@ -54,8 +54,9 @@ def motion_boundaries(
 
     def angle(y: int, x: int) -> jax.Array:
         p, q = (component[y : y + height, x : x + width] for component in framed)
-        dot = u * p + v * q
-        return jnp.arctan2(jnp.abs(u * q - v * p), jnp.where(dot == 0, 0, dot))  # Not −0.
+        dot, cross = u * p + v * q, jnp.abs(u * q - v * p)
+        # At (0, ±0) the arctangent has no gradient, and may be π.
+        return jnp.arctan2(cross, jnp.where((dot == 0) & (cross == 0), 1, dot))
 
     widest = functools.reduce(jnp.maximum, map(angle, (0, 1, 1, 2), (1, 0, 2, 1)))
     by_angle = -jnp.expm1(-jnp.square(widest) * angle_rate)

@@ -83,7 +83,7 @@ class SrdcfState(NamedTuple):
 
 @functools.partial(jax.jit, static_argnames="config")
 def srdcf_init(image: ArrayLike, box: ArrayLike, *, config: SrdcfConfig) -> SrdcfState:
-    """Learns a target's filter from one frame.
+    """Learns a target's filter from one frame. No gradient flows through the result.
 
     Args:
         image: RGB ``[H, W, 3]``, from 0 to 255.
@@ -91,6 +91,7 @@ def srdcf_init(image: ArrayLike, box: ArrayLike, *, config: SrdcfConfig) -> Srdc
         config: Static.
     """
     check_shapes(image=(image, "H W 3"), box=(box, "4"))
+    image, box = jax.lax.stop_gradient((image, box))
     centre, size = _centre_and_size(as_float(box))
     size = jnp.maximum(size, config.min_side)
     features = _features(image, centre, size, jnp.ones((1, 2)), config)[0]
@@ -106,12 +107,15 @@ def srdcf_init(image: ArrayLike, box: ArrayLike, *, config: SrdcfConfig) -> Srdc
 def srdcf_step(state: SrdcfState, image: ArrayLike, *, config: SrdcfConfig) -> SrdcfState:
     """Finds the target on the next frame, then updates the filter with what it sees there.
 
+    No gradient flows through the result.
+
     Args:
         state: From `srdcf_init` or the last step, with the same config.
         image: RGB ``[H, W, 3]``, from 0 to 255.
         config: Static.
     """
     check_shapes(image=(image, "H W 3"), box=(state.box, "4"))
+    state, image = jax.lax.stop_gradient((state, image))
     centre, size = _centre_and_size(state.box)
     s, a = config.scale_step, config.aspect_step
     stretches = jnp.array([[1, 1], [s, s], [1 / s, 1 / s], [a, 1 / a], [1 / a, a]])
