@@ -16,6 +16,8 @@ References:
     Tsai, Zhong and Yang, "Semantic Co-segmentation in Videos", ECCV 2016.
 
     Wang, "Submodular Video Object Proposal Selection for Semantic Object Segmentation", ICIP 2017.
+
+    Papazoglou and Ferrari, "Fast Object Segmentation in Unconstrained Video", ICCV 2013.
 """
 
 from jaxvos.ops.boxes import (
@@ -27,6 +29,8 @@ from jaxvos.ops.boxes import (
     mask_iou,
     masks_to_boxes,
 )
+from jaxvos.ops.components import LevelRegions, connected_components, level_regions
+from jaxvos.ops.distance import dilation_radius, distance_transform, relative_depth
 from jaxvos.ops.energy import (
     GraphEdges,
     GraphEnergy,
@@ -39,7 +43,12 @@ from jaxvos.ops.energy import (
     temporal_unary,
 )
 from jaxvos.ops.graph_cut import Cut, alpha_expansion, min_cut
+from jaxvos.ops.histograms import colour_histograms
+from jaxvos.ops.location import Links, accumulate_location
 from jaxvos.ops.mean_field import mean_field_marginals
+from jaxvos.ops.mean_shift import Clusters, mean_shift
+from jaxvos.ops.mixture import Mixture, fit_mixture, mixture_log_density
+from jaxvos.ops.motion import inside_votes, motion_boundaries
 from jaxvos.ops.pooling import l2_normalise, pool_features, pool_masks, tracklet_features
 from jaxvos.ops.scoring import (
     boundary_motion,
@@ -54,19 +63,29 @@ from jaxvos.ops.scoring import (
 )
 from jaxvos.ops.selection import Selection, Stop, greedy_select, selection_objective
 from jaxvos.ops.similarity import Neighbours, nearest_neighbours, similarity_matrix
+from jaxvos.ops.srdcf import SrdcfConfig, SrdcfState, srdcf_init, srdcf_step
+from jaxvos.ops.svm import LinearSvm, fit_svm
 from jaxvos.ops.warping import Warped, compose_flows, photometric_confidence, warp
 
 __all__ = [
+    "Clusters",
     "Cut",
     "GraphEdges",
     "GraphEnergy",
+    "LevelRegions",
+    "LinearSvm",
+    "Links",
+    "Mixture",
     "Neighbours",
     "PottsEnergy",
     "Selection",
     "SpatialEdges",
+    "SrdcfConfig",
+    "SrdcfState",
     "Stop",
     "TemporalEdges",
     "Warped",
+    "accumulate_location",
     "alpha_expansion",
     "boundary_motion",
     "box_area",
@@ -74,18 +93,29 @@ __all__ = [
     "box_intersection",
     "box_iou",
     "boxes_to_masks",
+    "colour_histograms",
     "compose_flows",
+    "connected_components",
     "contrast_weights",
+    "dilation_radius",
+    "distance_transform",
+    "fit_mixture",
+    "fit_svm",
     "flow_gradient_norm",
     "greedy_select",
+    "inside_votes",
     "l2_normalise",
     "labelling_energy",
+    "level_regions",
     "mask_iou",
     "mask_motion_score",
     "masks_to_boxes",
     "mean_field_marginals",
+    "mean_shift",
     "min_cut",
     "min_max_scale",
+    "mixture_log_density",
+    "motion_boundaries",
     "motion_score",
     "nearest_neighbours",
     "objectness",
@@ -93,10 +123,13 @@ __all__ = [
     "pool_features",
     "pool_masks",
     "proposal_scores",
+    "relative_depth",
     "rescore",
     "selection_objective",
     "shape_consistency",
     "similarity_matrix",
+    "srdcf_init",
+    "srdcf_step",
     "temporal_edges",
     "temporal_unary",
     "tracklet_features",

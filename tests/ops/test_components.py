@@ -51,10 +51,3 @@ def test_level_regions_are_the_largest_components_with_their_means():
         assert found.areas[i, level, slot] == mask.sum()
         mean = maps[i][mask].mean() if mask.any() else 0
         assert found.confidence[i, level, slot] == pytest.approx(mean, abs=1e-6)
-
-
-def test_wrong_shapes_are_refused():
-    with pytest.raises(ValueError, match="mask must have shape"):
-        connected_components(np.zeros((2, 3, 4)))
-    with pytest.raises(ValueError, match="thresholds must have shape"):
-        level_regions(np.zeros((2, 3)), 0.5, count=1)

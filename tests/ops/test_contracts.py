@@ -13,7 +13,43 @@ from jaxvos import ops
 
 N, H, W = 3, 4, 5
 KERNELS = [name for name in ops.__all__ if not inspect.isclass(getattr(ops, name))]
-STATIC = {"boxes_to_masks": {"shape": (H, W)}, "nearest_neighbours": {"k": 2}}
+TRACKER = ops.SrdcfConfig(cells=4, cell=2, channels=2)
+STATIC = {
+    "boxes_to_masks": {"shape": (H, W)},
+    "colour_histograms": {"count": N, "bins": 2},
+    "fit_mixture": {"components": 2},
+    "level_regions": {"count": 2},
+    "nearest_neighbours": {"k": 2},
+    "srdcf_init": {"config": TRACKER},
+    "srdcf_step": {"config": TRACKER},
+}
+# These are constants to `jax.grad`. Every other kernel has a gradient.
+NO_GRADIENT = {
+    "alpha_expansion": "gives labels",
+    "colour_histograms": "counts pixels",
+    "connected_components": "gives labels",
+    "distance_transform": "takes a binary mask",
+    "fit_svm": "is a solver with no fixed number of steps",
+    "greedy_select": "gives picks",
+    "inside_votes": "counts rays",
+    "masks_to_boxes": "takes binary masks",
+    "mean_shift": "gives labels",
+    "min_cut": "gives labels",
+    "relative_depth": "takes a binary mask",
+    "srdcf_init": "is a tracker",
+    "srdcf_step": "is a tracker",
+}
+# These hold divisors, which may not be 0.
+NEVER_EMPTY = {"mixture", "ridge", "scale"}
+
+
+@pytest.fixture(autouse=True, scope="module")
+def _quick_compiles():
+    """Each program runs a few times on tiny arrays, so optimising its machine code is wasted."""
+    before = jax.config.read("jax_disable_most_optimizations")
+    jax.config.update("jax_disable_most_optimizations", True)
+    yield
+    jax.config.update("jax_disable_most_optimizations", before)
 
 
 def arguments(name, seed):
@@ -33,7 +69,18 @@ def arguments(name, seed):
     )
     search = {"queries": vectors, "keys": real(N, 6), "query_valid": valid, "key_valid": valid}
     choice = {"affinity": vectors, "client_weights": real(6), "candidate_valid": valid}
+    links = ops.Links(*rng.integers(0, 6, (2, N - 1, 8)), real(N - 1, 8))
+    mixture = ops.Mixture(valid / np.float32(2), real(N, 6), (1 + real(N, 1, 6)) * np.eye(6))
+    target = {"image": 255 * real(24, 32, 3), "box": np.float32([8, 6, 20, 16]) + real(4)}
+    if name == "srdcf_step":
+        target["state"] = kernel("srdcf_init")(image=target["image"], box=target.pop("box"))
     return {
+        "accumulate_location": {
+            "evidence": vectors,
+            "links": links,
+            "rate": real(),
+            "trust": real(N, 6),
+        },
         "alpha_expansion": {
             "energy": energy,
             "initial": rng.integers(0, N, (2, H, W)),
@@ -45,18 +92,29 @@ def arguments(name, seed):
         "box_intersection": {"a": boxes, "b": others},
         "box_iou": {"a": boxes, "b": others},
         "boxes_to_masks": {"boxes": boxes},
+        "colour_histograms": {"image": 255 * image, "regions": rng.integers(-1, N, (H, W))},
         "compose_flows": {"first": flow, "second": real(H, W, 2), "valid": pixels},
+        "connected_components": {"mask": masks[0].round(), "valid": pixels},
         "contrast_weights": {"image": image, "valid": pixels},
+        "dilation_radius": {"distance": np.floor(4 * real(H, W)), "growth": 2 + real()},
+        "distance_transform": {"mask": masks[0].round()},
+        "fit_mixture": {"points": 9 * real(20, 2), "weights": real(20), "ridge": 1 + real()},
+        "fit_svm": {"features": vectors, "positive": real(N) < 0.5, "cost": real(), "valid": valid},
         "flow_gradient_norm": {"flow": flow},
         "greedy_select": choice | {"opening_cost": real(), "gain_ratio": real()},
+        "inside_votes": {"boundaries": masks[0].round()},
         "l2_normalise": {"features": vectors},
         "labelling_energy": {"energy": energy, "labels": rng.integers(0, N, (2, H, W))},
+        "level_regions": {"confidence": masks[0], "thresholds": real(N), "valid": pixels},
         "mask_iou": {"a": masks, "b": real(N, H, W)},
         "mask_motion_score": {"masks": masks, "motion": real(H, W), "valid": valid},
         "masks_to_boxes": {"masks": masks > 0.9},
         "mean_field_marginals": {"energy": energy, "label_valid": valid},
+        "mean_shift": {"points": vectors, "bandwidth": 1 + real(), "valid": valid},
         "min_cut": {"energy": ops.PottsEnergy(4 * real(2, 2, H, W), energy.spatial)},
-        "min_max_scale": {"values": real(N), "valid": valid},
+        "min_max_scale": {"values": real(H), "valid": np.arange(H) != seed},
+        "mixture_log_density": {"mixture": mixture, "points": vectors},
+        "motion_boundaries": {"flow": 4 * flow - 2},
         "motion_score": {"total": real(N), "area": real(N)},
         "nearest_neighbours": search | {"query_groups": np.arange(N), "key_groups": np.arange(N)},
         "objectness": {"masks": masks, "probability": real(N, H, W), "valid": valid},
@@ -69,10 +127,13 @@ def arguments(name, seed):
         "pool_features": {"masks": masks, "features": image, "valid": valid},
         "pool_masks": {"masks": masks, "weights": real(N, H, W), "valid": valid},
         "proposal_scores": {"appearance": real(N), "motion": real(N), "valid": valid},
+        "relative_depth": {"mask": masks[0].round()},
         "rescore": {"scores": real(N), "confidence": real(N), "valid": valid},
         "selection_objective": choice | {"selected": real(N) < 0.7},
         "shape_consistency": {"ious": real(N), "valid": valid},
         "similarity_matrix": search,
+        "srdcf_init": target,
+        "srdcf_step": target,
         "temporal_edges": {"flow": flow, "weight": real(H, W), "valid": pixels},
         "temporal_unary": {"marginals": masks, "edges": edges},
         "tracklet_features": {"features": vectors, "valid": valid},
@@ -82,6 +143,17 @@ def arguments(name, seed):
 
 def kernel(name):
     return functools.partial(getattr(ops, name), **STATIC.get(name, {}))
+
+
+@functools.partial(jax.jit, static_argnames="name")
+def gradients(name, inputs):
+    def total(inputs):
+        results = jax.tree.leaves(kernel(name)(**inputs))
+        # Entries count unequally, since the plain sum of a distribution is constant.
+        return sum(jnp.cumsum(x.real, dtype=float).sum() for x in results)
+
+    leaves = jax.tree.leaves(jax.grad(total, allow_int=True)(inputs))
+    return [x for x in leaves if x.dtype != jax.dtypes.float0]
 
 
 @pytest.mark.parametrize("name", KERNELS)
@@ -94,23 +166,28 @@ def test_jit_and_vmap_agree_with_plain_calls(name):
     batch = jax.tree.map(stack, *examples)
     traced = jax.jit(jax.vmap(kernel(name))).trace(**batch)
     assert "callback" not in str(traced.jaxpr)
-    result = traced.lower().compile()(**batch)
+    lowered = traced.lower()
+    assert all("HIGHEST" in line for line in lowered.as_text().split("\n") if ".dot_" in line)
+    result = lowered.compile()(**batch)
     for got, wanted in zip(jax.tree.leaves(result), jax.tree.leaves(expected), strict=True):
         assert_allclose(got, wanted, atol=1e-5, rtol=1e-5)
 
 
 @pytest.mark.parametrize("name", KERNELS)
 def test_empty_and_invalid_input_gives_finite_values_and_gradients(name):
-    def total(inputs):
-        return sum(jnp.sum(x, dtype=float) for x in jax.tree.leaves(kernel(name)(**inputs)))
-
-    evaluate = jax.jit(jax.value_and_grad(total, allow_int=True))
     usual = arguments(name, 0)
     masks = {key for key in usual if key.endswith("valid")}
-    for cleared in (masks, usual.keys() - masks - {"scale"}, usual.keys() - {"scale"}):
+    for cleared in (masks, usual.keys() - masks - NEVER_EMPTY, usual.keys() - NEVER_EMPTY):
         inputs = usual | {key: jax.tree.map(np.zeros_like, usual[key]) for key in cleared}
-        for x in jax.tree.leaves(evaluate(inputs)):
-            assert x.dtype == jax.dtypes.float0 or np.isfinite(x).all()
+        results = jax.tree.leaves(kernel(name)(**inputs))
+        if name == "distance_transform":  # An empty mask is infinitely far away.
+            results = [np.exp(-x) for x in results]
+        assert all(np.isfinite(x).all() for x in results + gradients(name, inputs))
+
+
+@pytest.mark.parametrize("name", KERNELS)
+def test_a_gradient_flows_unless_the_table_says_otherwise(name):
+    assert any(x.any() for x in gradients(name, arguments(name, 0))) != (name in NO_GRADIENT)
 
 
 @pytest.mark.parametrize("name", KERNELS)

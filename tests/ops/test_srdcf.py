@@ -76,16 +76,14 @@ def test_the_filter_stays_on_the_target():
     assert energy[9:23, 9:23].sum() > 0.95 * energy.sum()  # The target spans cells 9.6 to 22.4.
 
 
-def test_a_batch_equals_single_targets_and_survives_odd_boxes():
-    first, second = path((3, 2), frames=2)
-    odd = [[0, 0, 0, 0], [0, 0, *SIZE], [500, 500, 520, 510], [30, 30, 20, 20], [5, 5, 6, 140]]
-    states = jax.vmap(init, (None, 0))(scene(first), np.array([first, *odd]))
-    states = jax.vmap(step, (0, None))(states, scene(second))
-    alone = step(init(scene(first), first), scene(second))
-    np.testing.assert_allclose(states.box[0], alone.box, atol=1e-2)
+@pytest.mark.parametrize(
+    "box", [[0, 0, 0, 0], [0, 0, *SIZE], [500, 500, 520, 510], [30, 30, 20, 20], [5, 5, 6, 140]]
+)
+def test_survives_an_odd_box(box):
+    states = track([scene(each) for each in path((3, 2), frames=2)], np.array(box, float))
     assert all(np.isfinite(leaf).all() for leaf in jax.tree.leaves(states))
-    centres = np.asarray(states.box[:, :2] + states.box[:, 2:]) / 2
-    assert ((centres >= 0) & (centres <= SIZE)).all()
+    centre = (states.box[-1, :2] + states.box[-1, 2:]) / 2
+    assert ((centre >= 0) & (centre <= SIZE)).all()
 
 
 @pytest.mark.parametrize("level", [0, 128, 255])

@@ -1,5 +1,4 @@
 import hypothesis
-import jax
 import numpy as np
 from hypothesis import strategies as st
 from scipy import optimize
@@ -33,14 +32,6 @@ def test_matches_the_dual_solution_and_ignores_padding(seed, scale):
     np.testing.assert_allclose(
         svm.score(features), features @ expected[:-1] + expected[-1], atol=2e-2
     )
-
-
-def test_vmap_fits_each_problem_alone():
-    features, positive = (np.stack([problem(seed)[i] for seed in range(3)]) for i in range(2))
-    batch = jax.vmap(fit_svm)(features, positive)
-    for i in range(3):
-        expected = solve_dual(features[i], positive[i], np.ones(60))
-        np.testing.assert_allclose(batch.weights[i], expected[:-1], atol=0.05)
 
 
 def test_one_class_or_none():
