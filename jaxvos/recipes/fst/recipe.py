@@ -10,6 +10,7 @@ from jaxvos.errors import UsageError
 from jaxvos.recipes.base import Clip, Segmentation, Subject
 from jaxvos.recipes.fst.labelling import fst_masks
 from jaxvos.recipes.spacetime import check_settings
+from jaxvos.rules import Rule, at_least
 
 _CLASS = "object"
 
@@ -25,8 +26,8 @@ class Fst:
 
     def __init__(self, config: FrozenConfigDict) -> None:
         check_settings(config.spacetime)
-        if config.rounds < 1 or not 0 <= config.motion.boundary_share <= 1:
-            raise UsageError("rounds must be positive, and motion.boundary_share from 0 to 1")
+        at_least(1).check(config, "rounds")
+        Rule("from 0 to 1", lambda x: 0 <= x <= 1).check(config, "motion.boundary_share")
         self._config = config
 
     def canonical(self, tag: str) -> str:

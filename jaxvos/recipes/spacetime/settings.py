@@ -1,31 +1,25 @@
-"""Refuses `spacetime` settings that cannot work, before any frame is read."""
+"""What the `spacetime` settings must be."""
 
 from ml_collections import ConfigDict
 
-from jaxvos.errors import UsageError
+from jaxvos.rules import POSITIVE, Rule, at_least, one_of
 
-_CHOICES = {"edges": ("fst", "wang"), "solver": ("cut", "mean_field")}
-_POSITIVE = (
-    "side",
-    "superpixels",
-    "compactness",
-    "prior_floor",
-    "colour.components",
-    "colour.background_components",
-    "colour.ridge",
-    "colour.outliers",
-)
-_NOT_NEGATIVE = ("spatial_weight", "temporal_weight", "mean_field_iterations", "overlap")
+_SECTION = "spacetime."
 
 
 def check_settings(config: ConfigDict) -> None:
     """Raises `UsageError`, naming the first field that is wrong."""
-    rules = [
-        *((name, config[name] in values, " or ".join(values)) for name, values in _CHOICES.items()),
-        *((name, config[name] > 0, "positive") for name in _POSITIVE),
-        *((name, config[name] >= 0, "0 or more") for name in _NOT_NEGATIVE),
-        ("window", config.window >= config.overlap + 2, "at least the overlap plus 2"),
-    ]
-    for name, holds, wanted in rules:
-        if not holds:
-            raise UsageError(f"spacetime.{name} must be {wanted}, not {config[name]!r}")
+    one_of("fst", "wang").check(config, "edges", _SECTION)
+    one_of("cut", "mean_field").check(config, "solver", _SECTION)
+    POSITIVE.check(
+        config,
+        "side superpixels compactness prior_floor "
+        "colour.components colour.background_components colour.ridge colour.outliers",
+        _SECTION,
+    )
+    at_least(0).check(
+        config, "spatial_weight temporal_weight mean_field_iterations overlap", _SECTION
+    )
+    # Otherwise the next window would start where this one did.
+    advances = Rule("at least spacetime.overlap plus 2", lambda x: x >= config.overlap + 2)
+    advances.check(config, "window", _SECTION)

@@ -75,12 +75,20 @@ def test_scaling_the_flow_finds_an_object_too_slow_for_the_papers_constants():
     assert jaccard(inside_map(flow, 10, config), square) > 0.7
 
 
-def test_refuses_classes_and_impossible_settings():
+def test_refuses_classes():
     assert Fst(settings()).canonical("object") == "object"
     with pytest.raises(UsageError, match="no classes"):
         Fst(settings()).canonical("dog")
-    with pytest.raises(UsageError, match="rounds must be positive"):
-        Fst(settings(rounds=0))
+
+
+@pytest.mark.parametrize(
+    ("name", "value"), [("rounds", 0), ("motion.boundary_share", 1.5), ("spacetime.edges", "all")]
+)
+def test_an_impossible_setting_is_named(name, value):
+    config = fst.get_config()
+    config.update_from_flattened_dict({name: value})
+    with pytest.raises(UsageError, match=f"^config.{name} must be .+, not {value!r}$"):
+        Fst(FrozenConfigDict(config))
 
 
 def test_finds_the_bear_by_cuts_that_equal_pymaxflows(data_dir, monkeypatch):

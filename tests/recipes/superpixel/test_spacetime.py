@@ -114,5 +114,5 @@ def test_an_unconverged_cut_fails_the_video(discs):
     "change", [{"solver": "icm"}, {"window": 4}, {"superpixels": 0}, {"spatial_weight": -1.0}]
 )
 def test_settings_that_cannot_work_are_refused(discs, change):
-    with pytest.raises(UsageError, match=f"spacetime.{next(iter(change))} must be"):
+    with pytest.raises(UsageError, match=f"^config.spacetime.{next(iter(change))} must be"):
         next(label_clip(discs(1), [], settings(**change)))
