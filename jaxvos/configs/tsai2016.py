@@ -124,9 +124,7 @@ def get_config() -> ConfigDict:
                 # over all videos. "collection" runs it once a class, as the paper reads.
                 "scope": "video",
                 # A tracklet of fewer frames is no node, unless its video has no longer one.
-                "shortest": 10,
-                # Φm counts as log(1 + Φm / motion_knee). A huge knee leaves it linear.
-                "motion_knee": 0.02,
+                "shortest": 20,
                 # Eq. 3: ε.
                 "opening_cost": 3.0,
                 # Eq. 4: λo, λm and λs.
@@ -143,7 +141,7 @@ def get_config() -> ConfigDict:
                 # any tracklet that --keep=all adds.
                 "confident": 0.7,
                 # Of the mean shift that groups class-free objects, on unit feature vectors.
-                "group_bandwidth": 0.25,
+                "group_bandwidth": 0.4,
             },
         }
     )

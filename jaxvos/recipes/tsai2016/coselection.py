@@ -59,8 +59,8 @@ def co_select(
     for video, tracklets in enumerate(videos):
         longest = {t.class_name: t.length for t in sorted(tracklets, key=lambda t: t.length)}
         for place, tracklet in enumerate(tracklets):
-            # A few frames are too few to vary, and would have the best Φs.
-            if tracklet.length >= min(config.shortest, longest[tracklet.class_name]):
+            # Eq. 4 does not rate length, and a fragment varies least: it would have the best Φs.
+            if keep_all or tracklet.length >= min(config.shortest, longest[tracklet.class_name]):
                 graphs[tracklet.class_name].append(_Node(video, place, tracklet))
     selected: list[list[Pick]] = [[] for _ in videos]
     confident: list[list[Pick]] = [[] for _ in videos]
@@ -70,15 +70,25 @@ def co_select(
         for picks, found in ((selected, gains), (confident, spare)):
             for i, gain in found.items():
                 picks[nodes[i].video].append(Pick(gain / first, gain, nodes[i].place, name))
+    kept = (re_rank(*video, config) for video in zip(selected, videos, trusted, strict=True))
     return [
-        sorted({p.place: p for p in extra + re_rank(picks, sure, config)}.values(), reverse=True)
-        for picks, extra, sure in zip(selected, confident, trusted, strict=True)
+        sorted({pick.place: pick for pick in extra + picks}.values(), reverse=True)
+        for picks, extra in zip(kept, confident, strict=True)
     ]
 
 
-def re_rank(picks: Sequence[Pick], trusted: bool, config: FrozenConfigDict) -> list[Pick]:
-    """Applies the threshold on G, but spares a video's best pick, or each of its tags' best."""
-    leaders = {pick.group if trusted else None: pick for pick in sorted(picks)}
+def re_rank(
+    picks: Sequence[Pick], tracklets: Sequence[Tracklet], trusted: bool, config: FrozenConfigDict
+) -> list[Pick]:
+    """Applies the threshold on G to one video's picks, but spares the best of its main classes.
+
+    Those are its tags. Without tags, they are the classes of its best pick and of its largest,
+    since a bystander of a rare class has G = 1.
+    """
+    leaders = {pick.group: pick for pick in sorted(picks)}
+    if picks and not trusted:
+        largest = max(picks, key=lambda pick: tracklets[pick.place].area)
+        leaders = {pick.group: leaders[pick.group] for pick in (max(picks), largest)}
     return [pick for pick in picks if pick.rank >= config.threshold or pick in leaders.values()]
 
 
@@ -100,10 +110,9 @@ def _select_in_class(
     size = bucket(len(nodes), _SMALLEST_GRAPH)
     video = np.array([node.video for node in nodes])
     terms = np.array([(t.objectness, t.motion, t.shape) for _, _, t in nodes])
-    terms[:, 1] = np.log1p(terms[:, 1] / config.motion_knee)
     features = pad(np.stack([node.tracklet.feature for node in nodes]), size)
-    graph = _graph(features, pad(terms, size), np.arange(size) < len(nodes), config)
-    similarity, unary = map(np.asarray, graph)
+    scaled = graph(features, pad(terms, size), np.arange(size) < len(nodes), config)
+    similarity, unary = map(np.asarray, scaled)
 
     def greedy(
         among: np.ndarray, budget: int | None, gain_ratio: float, opening_cost: float
@@ -134,7 +143,7 @@ def _select_in_class(
 
 
 @functools.partial(jax.jit, static_argnames="config")
-def _graph(
+def graph(
     features: jax.Array, terms: jax.Array, valid: jax.Array, config: FrozenConfigDict
 ) -> tuple[jax.Array, jax.Array]:
     """Eq. 3's w and Eq. 4's term times δ, with each quantity scaled to [0, 1] over the class."""

@@ -1,11 +1,10 @@
 """The three stages of Tsai, Zhong and Yang (2016)."""
 
-import hashlib
 from collections.abc import Mapping, Sequence
 
 from ml_collections import FrozenConfigDict
 
-from jaxvos.models import detr, fcn, sam2, vgg
+from jaxvos.models import detr, fcn, hub, sam2, vgg
 from jaxvos.models.compiled import dtype_of
 from jaxvos.recipes.base import Clip, Segmentation
 from jaxvos.recipes.tsai2016 import segmenters, settings
@@ -47,8 +46,7 @@ class Tsai2016:
         elif config.segments.fcn:
             model = fcn.load(config.segments.fcn, dtype=self._dtype)
             source, self._segmenter = "FCN-8s", segmenters.FcnSegmenter(model)
-            with fcn.weights_file(config.segments.fcn).open("rb") as file:
-                weights["fcn8s"] = hashlib.file_digest(file, "sha256").hexdigest()
+            weights["fcn8s"] = hub.sha256(fcn.weights_file(config.segments.fcn))
         else:
             source = "DETR and SAM 2"
             self._segmenter = segmenters.DetectorSegmenter(config.segments.detector, self._dtype)

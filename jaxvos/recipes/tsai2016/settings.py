@@ -7,59 +7,29 @@ from jaxvos.errors import UsageError
 from jaxvos.models import fcn, sam2
 from jaxvos.recipes.fst import Fst
 from jaxvos.recipes.tsai2016.segmenters import ANY_CLASS
-
-# fmt: off
-VOC = (
-    "airplane", "bicycle", "bird", "boat", "bottle", "bus", "car", "cat", "chair", "cow",
-    "dining table", "dog", "horse", "motorcycle", "person", "potted plant", "sheep", "couch",
-    "train", "tv",
-)
-# fmt: on
-
-_CHOICES = {"crf.solver": ("min_cut", "mean_field"), "select.scope": ("video", "collection")}
-_MULTIPLES = {"track.side": 4, "segments.detector.side": sam2.SIZE_MULTIPLE}
-_POSITIVE = (
-    "starts.bandwidth",
-    "appearance.colour_cost",
-    "appearance.cnn_cost",
-    "crf.location_floor",
-    "select.motion_knee",
-    "select.group_bandwidth",
-)
-_LEAST = {
-    "frame_side": 32,
-    "colour_bins": 1,
-    "segments.stride": 1,
-    "segments.side": 32,
-    "segments.detector.side": 32,
-    "starts.gap": 1,
-    "starts.at_once": 1,
-    "track.side": 32,
-    "track.grid": 32,
-    "track.band": 1,
-    "track.reach": 0,
-    "appearance.superpixels": 2,
-    "crf.spatial": 0,
-    "crf.iterations": 0,
-    "select.budget": 0,
-}
+from jaxvos.rules import POSITIVE, SHARE, at_least, multiple_of, one_of
 
 
 def check(config: FrozenConfigDict) -> None:
-    """Raises `UsageError` for a setting that the recipe cannot run with."""
-    rules = [
-        *((name, config[name] in known, " or ".join(known)) for name, known in _CHOICES.items()),
-        *((name, config[name] >= least, f"at least {least}") for name, least in _LEAST.items()),
-        *((name, config[name] > 0, "positive") for name in _POSITIVE),
-        *((name, config[name] % n == 0, f"a multiple of {n}") for name, n in _MULTIPLES.items()),
-    ]
-    for name, holds, wanted in rules:
-        if not holds:
-            raise UsageError(f"{name} must be {wanted}, not {config[name]!r}")
+    """Raises `UsageError`, naming the first field that is wrong."""
+    one_of("min_cut", "mean_field").check(config, "crf.solver")
+    one_of("video", "collection").check(config, "select.scope")
+    multiple_of(4).check(config, "track.side")
+    multiple_of(sam2.SIZE_MULTIPLE).check(config, "segments.detector.side")
+    at_least(32).check(config, "frame_side segments.side track.side track.grid")
+    at_least(1).check(config, "appearance.ring crf.location_area crf.region_area")
+    SHARE.check(config, "segments.detector.confidence starts.kept crf.location_floor")
+    POSITIVE.check(
+        config,
+        "colour_bins segments.stride starts.bandwidth starts.gap starts.at_once track.band "
+        "appearance.superpixels appearance.colour_cost appearance.cnn_cost "
+        "select.group_bandwidth",
+    )
+    at_least(0).check(config, "seed track.reach crf.spatial crf.iterations select.budget")
     if config.class_free:
         Fst(config.fst)  # It checks its own settings.
-    if config.class_free and (config.segments.fcn or config.segments.classes):
-        raise UsageError("class_free takes neither segments.fcn nor segments.classes")
+        if config.segments.fcn or config.segments.classes:
+            raise UsageError("class_free takes neither segments.fcn nor segments.classes")
 
 
 class Vocabulary:
@@ -72,9 +42,10 @@ class Vocabulary:
     def __init__(self, config: FrozenConfigDict) -> None:
         self._class_free = config.class_free
         self._fcn = tuple(fcn.read_classes(config.segments.fcn)[1:]) if config.segments.fcn else ()
-        self.untagged: tuple[str, ...] = (ANY_CLASS,) if self._class_free else self._fcn or VOC
+        voc = classes.VOC_CLASSES
+        self.untagged: tuple[str, ...] = (ANY_CLASS,) if self._class_free else self._fcn or voc
         if listed := [name.strip() for name in config.segments.classes.split(",") if name.strip()]:
-            names = (name for item in listed for name in (VOC if item == "voc" else [item]))
+            names = (name for item in listed for name in (voc if item == "voc" else [item]))
             self.untagged = tuple(dict.fromkeys(map(self.canonical, names)))
 
     def canonical(self, tag: str) -> str:

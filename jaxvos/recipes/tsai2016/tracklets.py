@@ -36,6 +36,7 @@ class Tracklet(NamedTuple):
         objectness: Φo.
         motion: Φm.
         shape: Φs.
+        area: Of its masks on all frames, in pixels.
     """
 
     class_name: str
@@ -45,10 +46,11 @@ class Tracklet(NamedTuple):
     objectness: float
     motion: float
     shape: float
+    area: float
 
 
 @dataclasses.dataclass
-class _Recorder:
+class Recorder:
     """Measures one tracklet as a pass goes by, so that no frame need be kept."""
 
     class_name: str
@@ -62,6 +64,7 @@ class _Recorder:
     last: np.ndarray | None = None
 
     def add(self, frame: Frame, survey: Survey, config: FrozenConfigDict) -> None:
+        """Follows the object onto the next frame."""
         sighting = self.follow(frame)
         last, self.last = self.last, None
         if sighting is None:
@@ -75,11 +78,14 @@ class _Recorder:
             self.overlaps.append(float(_mask_iou(last[0], mask[0])))
         if frame.number in survey.frames:
             packed = survey.classes[self.class_name].probabilities.get(frame.number)
-            inside = packed and _objectness(mask, unpack(packed, packed.window, config.grid)[None])
-            self.probabilities.append(0.0 if inside is None else float(inside))
+            chance = (
+                unpack(packed, packed.window, config.grid) if packed else np.zeros(mask.shape[1:])
+            )
+            self.probabilities.append(float(_objectness(mask, chance[None])))
             self.areas.append(sighting.patch.area)
 
     def tracklet(self, owner: int) -> Tracklet:
+        """Averages the measurements, of which there must be some."""
         size = bucket(len(self.features), 128)
         feature = _tracklet_features(
             pad(np.stack(self.features), size), valid=np.arange(size) < len(self.features)
@@ -95,6 +101,7 @@ class _Recorder:
             objectness=float(np.average(self.probabilities, weights=self.areas)),
             motion=float(np.mean(self.motions or 0)),
             shape=float(shape),
+            area=sum(patch.area for patch in self.track.patches.values()),
         )
 
 
@@ -108,8 +115,8 @@ def make_tracklets(
         chosen = [(name, evidence.segments) for name, evidence in survey.classes.items()]
     seeds = [(name, {s.frame: s.patch for s in segments}) for name, segments in chosen]
 
-    def sweep(order: range, follower: type[Follower]) -> list[_Recorder]:
-        recorders = [_Recorder(name, follower(starts, observe, config)) for name, starts in seeds]
+    def sweep(order: range, follower: type[Follower]) -> list[Recorder]:
+        recorders = [Recorder(name, follower(starts, observe, config)) for name, starts in seeds]
         needed = set().union(*(recorder.follow.frames(order) for recorder in recorders))
         for frame in with_flow(clip, [n for n in order if n in needed], size, config.track):
             for recorder in recorders:

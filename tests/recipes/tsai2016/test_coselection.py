@@ -14,7 +14,9 @@ def settings(**changes):
 
 
 def tracklet(name="dog", objectness=0.9, motion=0.3, shape=0.99, feature=(1, 0, 0), length=50):
-    return Tracklet(name, 0, length, np.float32(feature), objectness, motion, shape)
+    return Tracklet(
+        name, 0, length, np.float32(feature), objectness, motion, shape, area=100 * length
+    )
 
 
 def places(picks):
@@ -29,9 +31,9 @@ def by_the_paper(videos, config):
 
     nodes = [(v, p) for v, mine in enumerate(videos) for p in range(len(mine))]
     features, objectness, motion, shape = map(
-        np.array, zip(*(videos[v][p][3:] for v, p in nodes), strict=True)
+        np.array, zip(*(videos[v][p][3:7] for v, p in nodes), strict=True)
     )
-    unary = scale(objectness) + scale(np.log1p(motion / config.motion_knee)) + scale(shape)
+    unary = scale(objectness) + scale(motion) + scale(shape)
     gains = dict(zip(nodes, scale(features @ features.T).sum(1) - 3 + 20 * unary, strict=True))
     taken = {}
     for node in sorted(nodes, key=gains.get, reverse=True):
@@ -89,6 +91,11 @@ def test_the_threshold_spares_a_videos_best_and_each_tags_best():
     assert places(co_select([strong, weak], [True] * 2, settings()))[1] == [0, 1]
 
 
+def test_a_bystander_of_a_rare_class_does_not_evict_the_subject():
+    video = [tracklet("dog", motion=0.1), tracklet("person", length=30)]
+    assert places(co_select([[tracklet("dog")], video], [False] * 2, settings()))[1] == [1, 0]
+
+
 def test_a_fragment_does_not_outrank_a_tracklet():
     fragment = tracklet(shape=1.0, length=2)
     assert places(co_select([[fragment, tracklet()], [fragment]], [True] * 2, settings()))[0] == [1]
@@ -96,7 +103,7 @@ def test_a_fragment_does_not_outrank_a_tracklet():
 
 
 def test_keep_all_adds_the_confident():
-    video = [tracklet(), tracklet(motion=0.0, shape=0.8), tracklet(objectness=0.2)]
+    video = [tracklet(), tracklet(motion=0.0, shape=0.8, length=5), tracklet(objectness=0.2)]
     assert places(co_select([video], [True], settings())) == [[0]]
     assert places(co_select([video], [True], settings(), keep_all=True)) == [[0, 1]]
 

@@ -148,8 +148,8 @@ def test_tags(with_fcn):
     ("changes", "message"),
     [
         ({"crf.solver": "icm"}, "crf.solver must be min_cut or mean_field"),
-        ({"segments.stride": 0}, "at least 1"),
-        ({"track.side": 66}, "multiple of 4"),
+        ({"segments.stride": 0}, "stride must be positive"),
+        ({"track.side": 66}, "positive multiple of 4"),
         ({"starts.bandwidth": 0.0}, "must be positive"),
         ({"segments.classes": "voc,dgo"}, "unknown class 'dgo'"),
         ({"class_free": True, "segments.classes": "dog"}, "class_free takes neither"),
