@@ -4,6 +4,9 @@ from pathlib import Path
 import hypothesis
 import pytest
 
+# Two workers share the cores, and PyTorch's threads would spin while they wait for each other.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+
 hypothesis.settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=25, database=None
 )

@@ -29,6 +29,7 @@ from jaxvos.ops.boxes import (
     mask_iou,
     masks_to_boxes,
 )
+from jaxvos.ops.clustering import Clusters, mean_shift
 from jaxvos.ops.components import LevelRegions, connected_components, level_regions
 from jaxvos.ops.distance import dilation_radius, distance_transform, relative_depth
 from jaxvos.ops.energy import (
@@ -46,7 +47,6 @@ from jaxvos.ops.graph_cut import Cut, alpha_expansion, min_cut
 from jaxvos.ops.histograms import colour_histograms
 from jaxvos.ops.location import Links, accumulate_location
 from jaxvos.ops.mean_field import mean_field_marginals
-from jaxvos.ops.mean_shift import Clusters, mean_shift
 from jaxvos.ops.mixture import Mixture, fit_mixture, mixture_log_density
 from jaxvos.ops.motion import inside_votes, motion_boundaries
 from jaxvos.ops.pooling import l2_normalise, pool_features, pool_masks, tracklet_features

@@ -1,5 +1,7 @@
 """Dense optical flow, by Dense Inverse Search (Kroeger et al., ECCV 2016)."""
 
+import functools
+
 import cv2
 import numpy as np
 
@@ -28,9 +30,12 @@ def dense_flow(
     return search.calc(source, target, None)  # type: ignore[call-overload]
 
 
+@functools.lru_cache(maxsize=16)
 def pixel_grid(height: int, width: int) -> np.ndarray:
-    """Each pixel's (x, y), as (height, width, 2) float32."""
-    return np.stack(np.meshgrid(np.arange(width), np.arange(height)), -1).astype(np.float32)
+    """Each pixel's (x, y), as (height, width, 2) float32 that is shared and so read-only."""
+    grid = np.stack(np.meshgrid(np.arange(width), np.arange(height)), -1).astype(np.float32)
+    grid.flags.writeable = False
+    return grid
 
 
 def sample(image: np.ndarray, points: np.ndarray) -> np.ndarray:

@@ -4,10 +4,23 @@ A window is (x0, y0, x1, y1) in whole pixels. Working on a canvas gives a small 
 pixels as a large one, and keeps array shapes the same from video to video.
 """
 
+from collections.abc import Iterable
+
 import cv2
 import numpy as np
 
 _MAX_STRETCH = 1.8
+
+
+def fit_within(size: tuple[int, int], side: int) -> tuple[int, int]:
+    """A width and height, shrunk if need be until the longer is `side`."""
+    width, height = np.maximum(np.round(np.multiply(size, min(side / max(size), 1))), 1)
+    return int(width), int(height)
+
+
+def nearest_shape(sizes: Iterable[tuple[int, int]], size: tuple[int, int]) -> tuple[int, int]:
+    """Of several widths and heights, the one that stretches `size` least."""
+    return min(sizes, key=lambda other: abs(np.log(other[0] / other[1] * size[1] / size[0])))
 
 
 def window_around(

@@ -15,7 +15,7 @@ from ml_collections import FrozenConfigDict
 from jaxvos import ops
 from jaxvos.recipes.default import kinds
 from jaxvos.recipes.default.discover import Tracklet
-from jaxvos.recipes.default.patch import Patch
+from jaxvos.vision.patch import Patch
 
 
 class Merged(NamedTuple):

@@ -17,10 +17,10 @@ from ml_collections import FrozenConfigDict
 
 from jaxvos import ops
 from jaxvos.recipes.base import Clip
-from jaxvos.recipes.default.patch import LIMIT, Patch
 from jaxvos.recipes.padding import bucket
 from jaxvos.vision import windows
 from jaxvos.vision.flow import dense_flow, grey, pixel_grid, sample
+from jaxvos.vision.patch import LIMIT, Patch
 
 
 class Keyframe(NamedTuple):
@@ -122,18 +122,13 @@ def _between(
     flows, weights = [], []
     for side, near in zip(sides, nearness, strict=True):
         flows.append(dense_flow(luma, side.grey, **config.flow))
-        warped = sample(side.grey, _grid(config.side) + flows[-1])
+        warped = sample(side.grey, pixel_grid(*luma.shape) + flows[-1])
         error = cv2.blur(cv2.absdiff(luma, warped), (config.error_blur,) * 2)
         weights.append(np.float32(near) / np.square(np.float32(config.error_scale) + error))
     return _pool([side.logits for side in sides], flows, weights)
 
 
 _sigmoid = jax.jit(jax.nn.sigmoid)
-
-
-@functools.cache
-def _grid(side: int) -> np.ndarray:
-    return pixel_grid(side, side)
 
 
 @jax.jit

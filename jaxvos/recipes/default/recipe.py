@@ -12,16 +12,18 @@ from ml_collections import FrozenConfigDict
 from jaxvos import classes
 from jaxvos.models import detr, sam2
 from jaxvos.models.compiled import bind, dtype_of
+from jaxvos.recipes import detector
 from jaxvos.recipes.base import Clip, Segmentation
-from jaxvos.recipes.default import detector, settings
+from jaxvos.recipes.default import settings
 from jaxvos.recipes.default.discover import Timeline, Tracklet, discover
 from jaxvos.recipes.default.keyframes import place_keyframes
 from jaxvos.recipes.default.merging import merge
 from jaxvos.recipes.default.painting import Keyframe, paint
 from jaxvos.recipes.default.scan import scan
 from jaxvos.recipes.default.select import Chosen, select
-from jaxvos.recipes.default.tracker import Tracker, compile_tracker
 from jaxvos.recipes.default.tracking import track
+from jaxvos.recipes.tracker import Tracker, compile_tracker
+from jaxvos.vision.windows import fit_within
 
 
 class _Networks(NamedTuple):
@@ -76,8 +78,7 @@ class Default:
     def segment(self, clip: Clip, payload: Timeline, choice: list[Chosen]) -> Segmentation:
         """Tracks the chosen over each shot's keyframes, and then streams every frame's mask."""
         config = self._config
-        scale = min(config.working_side / max(clip.size), 1)
-        size = max(round(clip.size[0] * scale), 1), max(round(clip.size[1] * scale), 1)
+        size = fit_within(clip.size, config.working_side)
         by_shot = collections.defaultdict(list)
         for index, chosen in enumerate(choice):
             by_shot[chosen.tracklet.shot].append(index)

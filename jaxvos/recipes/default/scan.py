@@ -9,10 +9,11 @@ import numpy as np
 from ml_collections import FrozenConfigDict
 
 from jaxvos.recipes.base import Clip
-from jaxvos.recipes.default.detector import Detections
+from jaxvos.recipes.detector import Detections
 from jaxvos.vision.camera import own_motion, residual_flow
 from jaxvos.vision.cuts import detail_match
 from jaxvos.vision.flow import box_points, dense_flow, grey, pixel_grid, sample
+from jaxvos.vision.windows import nearest_shape
 
 CHANGE_GRID = 16  # Cells along each side of a `Step.change`.
 
@@ -56,8 +57,7 @@ def scan(
 ) -> Iterator[Step]:
     """Yields a step for each frame, and samples both ends of each shot and regularly between."""
     times = clip.times
-    aspect = clip.size[0] / clip.size[1]
-    size = min(config.sizes, key=lambda size: abs(np.log(size[0] / size[1] / aspect)))
+    size = nearest_shape(config.sizes, clip.size)
     grid = pixel_grid(size[1] // 2, size[0] // 2)
     frames = _with_flow(clip.frames(range(len(times)), size), grid, config.cut_match)
 

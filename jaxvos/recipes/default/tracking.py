@@ -16,9 +16,9 @@ from jaxvos import ops
 from jaxvos.models import sam2
 from jaxvos.recipes.base import Clip
 from jaxvos.recipes.default.discover import Tracklet
-from jaxvos.recipes.default.patch import Patch
-from jaxvos.recipes.default.tracker import Tracker
+from jaxvos.recipes.tracker import Tracker
 from jaxvos.vision import windows
+from jaxvos.vision.patch import Patch
 
 
 @dataclasses.dataclass

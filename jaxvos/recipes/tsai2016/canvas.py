@@ -3,13 +3,7 @@
 import cv2
 import numpy as np
 
-from jaxvos.recipes.default.patch import LIMIT, Patch
-
-
-def fit_within(size: tuple[int, int], side: int) -> tuple[int, int]:
-    """A width and height, shrunk if need be until the longer is `side`."""
-    width, height = np.maximum(np.round(np.multiply(size, min(side / max(size), 1))), 1)
-    return int(width), int(height)
+from jaxvos.vision.patch import LIMIT, Patch
 
 
 def whole(image: np.ndarray) -> np.ndarray:

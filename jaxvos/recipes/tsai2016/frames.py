@@ -1,6 +1,5 @@
 """A pass over a video in one direction, with the flow that its tracklets share."""
 
-import functools
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -12,8 +11,6 @@ from jaxvos.recipes.tsai2016.canvas import whole
 from jaxvos.vision import windows
 from jaxvos.vision.cuts import detail_match
 from jaxvos.vision.flow import dense_flow, grey, pixel_grid, sample
-
-_grid = functools.cache(pixel_grid)
 
 
 class Frame(NamedTuple):
@@ -40,10 +37,8 @@ def with_flow(
         square, flow = windows.crop(grey(image), whole(image), config.grid), None
         if last is not None and abs(number - last[0]) == 1:
             flow = dense_flow(last[1], square)
-            if (
-                detail_match(last[1], sample(square, _grid(*square.shape) + flow))
-                < config.cut_match
-            ):
+            warped = sample(square, pixel_grid(*square.shape) + flow)
+            if detail_match(last[1], warped) < config.cut_match:
                 flow = None
         yield Frame(number, image, flow)
         last = number, square

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
 
-from jaxvos.recipes.default.patch import Patch
+from jaxvos.vision.patch import Patch
 
 _COMPARED = 8  # Frames on which two clusters' masks are compared, at most.
 

@@ -9,11 +9,11 @@ from jaxvos.models.compiled import dtype_of
 from jaxvos.recipes.base import Clip, Segmentation
 from jaxvos.recipes.tsai2016 import segmenters, settings
 from jaxvos.recipes.tsai2016.appearance import Observer
-from jaxvos.recipes.tsai2016.canvas import fit_within
 from jaxvos.recipes.tsai2016.coselection import Pick, co_select, group_by_features
 from jaxvos.recipes.tsai2016.painting import Discovery, paint
 from jaxvos.recipes.tsai2016.segments import survey
 from jaxvos.recipes.tsai2016.tracklets import Tracklet, make_tracklets
+from jaxvos.vision.windows import fit_within
 
 
 class Tsai2016:

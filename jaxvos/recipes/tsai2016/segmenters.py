@@ -14,10 +14,9 @@ from jaxvos.classes import COCO_CLASSES
 from jaxvos.models import detr, fcn, sam2
 from jaxvos.models.compiled import bind
 from jaxvos.recipes.base import Clip
-from jaxvos.recipes.default.detector import confident, detect
-from jaxvos.recipes.default.tracker import compile_tracker
+from jaxvos.recipes.detector import confident, detect
 from jaxvos.recipes.fst import fst_masks
-from jaxvos.recipes.tsai2016.canvas import fit_within
+from jaxvos.recipes.tracker import compile_tracker
 from jaxvos.vision import windows
 
 ANY_CLASS = "object"
@@ -57,7 +56,7 @@ class FcnSegmenter:
     ) -> Iterator[dict[str, ClassMap]]:
         """See `Segmenter`."""
         # The network knows objects at the scale of its training, so small frames are enlarged.
-        seen = fit_within((size[0] * self._side, size[1] * self._side), self._side)
+        seen = windows.fit_within((size[0] * self._side, size[1] * self._side), self._side)
         for image in clip.frames(indices, seen):
             probabilities = np.asarray(self._probabilities(jnp.asarray(image)))
             labels = probabilities.argmax(-1)
@@ -84,7 +83,7 @@ class DetectorSegmenter:
 
     def _segment(self, image: np.ndarray, classes: Sequence[str]) -> dict[str, ClassMap]:
         config, (height, width) = self._config, image.shape[:2]
-        seen = min(config.sizes, key=lambda size: abs(np.log(size[0] / size[1] * height / width)))
+        seen = windows.nearest_shape(config.sizes, (width, height))
         raw = self._detect(jnp.asarray(cv2.resize(image, seen, interpolation=cv2.INTER_AREA)))
         found = confident(raw, confidence=config.confidence, overlap=config.overlap)
         scores = found.classes[:, [COCO_CLASSES.index(name) for name in classes]]

@@ -13,10 +13,10 @@ from ml_collections import FrozenConfigDict
 
 from jaxvos.ops.histograms import colour_histograms
 from jaxvos.recipes.base import Clip
-from jaxvos.recipes.default.patch import Patch
 from jaxvos.recipes.tsai2016.canvas import pack, whole
 from jaxvos.recipes.tsai2016.segmenters import Segmenter
 from jaxvos.vision import windows
+from jaxvos.vision.patch import Patch
 
 _histogram = jax.jit(functools.partial(colour_histograms, count=1), static_argnames="bins")
 

@@ -10,7 +10,7 @@ from ml_collections import FrozenConfigDict
 from scipy.optimize import linear_sum_assignment
 
 from jaxvos import ops
-from jaxvos.ops.mean_shift import mean_shift
+from jaxvos.ops.clustering import mean_shift
 from jaxvos.recipes.padding import bucket, pad
 from jaxvos.recipes.tsai2016.segments import Segment, Survey
 

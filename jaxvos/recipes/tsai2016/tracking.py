@@ -8,13 +8,13 @@ import numpy as np
 from ml_collections import FrozenConfigDict
 
 from jaxvos.ops.svm import LinearSvm
-from jaxvos.recipes.default.patch import Patch
 from jaxvos.recipes.tsai2016 import crf
 from jaxvos.recipes.tsai2016.appearance import Observer, View, describe, learn
 from jaxvos.recipes.tsai2016.canvas import pack, unpack, whole
 from jaxvos.recipes.tsai2016.frames import Frame
 from jaxvos.vision import windows
 from jaxvos.vision.flow import dense_flow, grey
+from jaxvos.vision.patch import Patch
 
 
 class Sighting(NamedTuple):

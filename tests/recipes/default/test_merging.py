@@ -2,7 +2,7 @@ import numpy as np
 
 from jaxvos import configs
 from jaxvos.recipes.default.merging import merge
-from jaxvos.recipes.default.patch import Patch
+from jaxvos.vision.patch import Patch
 from tests.recipes.default.tracklets import tracklet
 
 CONFIG, BOX = configs.load().merge, (0, 0, 1, 1)

@@ -3,7 +3,7 @@ import jax
 import numpy as np
 from hypothesis import strategies as st
 
-from jaxvos.ops.mean_shift import mean_shift
+from jaxvos.ops.clustering import mean_shift
 
 
 def climb(points, start, bandwidth):
