@@ -12,9 +12,10 @@ def get_config() -> ConfigDict:
     """Returns a fresh copy of the settings."""
     shared = fst.get_config()
     # Eq. 6: prior_weight is λₒ, and the other two weights are λₚ.
-    shared.spacetime.update(edges="wang", prior_weight=1.0, spatial_weight=0.5, temporal_weight=0.5)
+    shared.spacetime.update(prior_weight=1.0, spatial_weight=0.25, temporal_weight=0.25)
+    shared.spacetime.update(edges="wang", superpixels=3000)
     # Here the flow only links superpixels, so a coarse one will do.
-    shared.spacetime.update(superpixels=3000, flow={"level": 1, "stride": 4, "refinements": 0})
+    shared.spacetime.flow.update(level=1, stride=4, refinements=0)
     return ConfigDict(
         {
             "recipe": "wang2017",
@@ -23,7 +24,7 @@ def get_config() -> ConfigDict:
             # With the video's content, it decides which proposals start tracks.
             "seed": 0,
             # Seconds between keyframes, which alone have proposals. 0 takes every frame.
-            "interval": 0.2,
+            "interval": 0.16,
             # The longer side, in pixels, of the frames that proposals and crops are taken from.
             "frame_side": 854,
             # Masks, maps, flow and trackers see the frame stretched to a square of this side.
@@ -33,7 +34,7 @@ def get_config() -> ConfigDict:
                 "network": "tiny",
                 "side": 512,
                 # Clicks along the frame's longer and shorter side.
-                "grid": (10, 6),
+                "grid": (12, 7),
                 # Clicks that are decoded at once.
                 "batch": 4,
                 # Of two masks with a greater IoU than this, the less sure is dropped.
@@ -47,18 +48,20 @@ def get_config() -> ConfigDict:
                 "rim_penalty": 3.0,
                 # How many of a keyframe's best-scored proposals are classified and pooled.
                 "limit": 8,
-                # A proposal's weight in Eq. 1 is s · c to this power.
-                "power": 2.0,
             },
             "classifier": {
                 # Pixels added on each side of a box before it is warped.
                 "margin": 10,
+                # Whether what lies outside a proposal is painted out. The paper shows it.
+                "isolate": True,
                 # A tag that no proposal of a video gives this confidence has no object there.
-                "floor": 0.02,
+                "floor": 0.01,
                 # Crops that VGG-16 takes at once.
                 "batch": 4,
             },
             "regions": {
+                # A proposal's weight in Eq. 1 is s · c to this power.
+                "power": 2.0,
                 # The levels, below 1, at which the pooled map is cut into new proposals.
                 "thresholds": (0.3, 0.5, 0.7, 0.9),
                 # The most components kept at a level, largest first.
@@ -72,7 +75,7 @@ def get_config() -> ConfigDict:
                 # A tracker absorbs the proposals whose boxes have this IoU with its own.
                 "overlap": 0.5,
                 # A track of one keyframe is dropped unless its Φ reaches this. Above 1, all are.
-                "lone_confidence": 0.5,
+                "lone_confidence": 0.7,
                 # A tracker stops after this many seconds in which it has absorbed nothing.
                 "patience": 1.0,
                 # Trackers that run at once.
@@ -91,6 +94,8 @@ def get_config() -> ConfigDict:
                 "opening_cost": 5.0,
                 # λ in Eq. 4.
                 "confidence_weight": 10.0,
+                # A track is kept too if its F has a greater cosine than this with a chosen one's.
+                "likeness": 0.65,
             },
             "carry": {
                 # The arguments of `dense_flow` for carrying maps between keyframes.

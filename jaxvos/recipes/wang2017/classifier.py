@@ -4,12 +4,15 @@ import functools
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
+import cv2
 import jax
 import jax.numpy as jnp
 import numpy as np
+from ml_collections import FrozenConfigDict
 
 from jaxvos.models import vgg
 from jaxvos.models.compiled import bind, dtype_of
+from jaxvos.recipes.wang2017.regions import box_of
 from jaxvos.vision import windows
 
 _SIDE = 224
@@ -46,6 +49,23 @@ def warped_crops(image: np.ndarray, boxes: Iterable[np.ndarray], margin: int) ->
     grown[:, :2] = grown[:, :2].clip(0, size[:2] - 1)
     grown[:, 2:] = grown[:, 2:].clip(grown[:, :2] + 1, size[:2])
     return np.stack([windows.crop(image, window, _SIDE) for window in grown.astype(int)])
+
+
+def proposal_crops(image: np.ndarray, masks: np.ndarray, config: FrozenConfigDict) -> np.ndarray:
+    """The `warped_crops` of masks that span the image.
+
+    With `config.isolate`, all outside a mask takes the image's median colour. An object then stands
+    on a plausible ground, and it vanishes from the crop of the ground that surrounds it.
+    """
+    if not config.isolate:
+        return warped_crops(image, map(box_of, masks), config.margin)
+    ground = np.full_like(image, np.median(image[::8, ::8], (0, 1)))
+    crops = []
+    for mask in masks:
+        inside = cv2.resize(mask * np.uint8(255), image.shape[1::-1])
+        alone = cv2.copyTo(image, inside, ground.copy())
+        crops.append(warped_crops(alone, [box_of(mask)], config.margin))
+    return np.concatenate(crops)
 
 
 def _recognise(network: vgg.Vgg16, crops: np.ndarray) -> Recognition:

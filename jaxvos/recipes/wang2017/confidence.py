@@ -31,7 +31,9 @@ def confidence_maps(
             regions[region.frame].append(region)
     anchors = [number for number in keyframes if number in regions or not spanned[number]]
     maps = (
-        pooled(regions[number]) if number in regions else np.zeros((side, side), np.float32)
+        pooled(regions[number], config.regions.power)
+        if number in regions
+        else np.zeros((side, side), np.float32)
         for number in anchors
     )
     greys = map(grey, clip.frames(range(len(clip.times)), (side, side)))

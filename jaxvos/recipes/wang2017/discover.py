@@ -11,10 +11,10 @@ from jaxvos import ops
 from jaxvos.imagenet import Tag
 from jaxvos.recipes.base import Clip
 from jaxvos.recipes.wang2017.batches import in_batches
-from jaxvos.recipes.wang2017.classifier import Classifier, warped_crops
+from jaxvos.recipes.wang2017.classifier import Classifier, proposal_crops
 from jaxvos.recipes.wang2017.mining import Track, mine
 from jaxvos.recipes.wang2017.proposals import Proposer, on_canvas
-from jaxvos.recipes.wang2017.regions import Region, box_of, regenerate
+from jaxvos.recipes.wang2017.regions import Region, regenerate
 from jaxvos.recipes.wang2017.scoring import best_scored, keyframes, sample_frames
 
 
@@ -55,12 +55,12 @@ def discover(
         if not len(proposals.masks):
             continue
         masks, scores = best_scored(proposals, motion, config.scoring)
-        crops = warped_crops(image, map(box_of, masks), config.classifier.margin)
+        crops = proposal_crops(image, masks, config.classifier)
         probabilities = np.asarray(in_batches(classify, crops, config.classifier.batch)[0])
         for k, tag in enumerate(tags):
             confidence = probabilities[:, tag.indices].sum(1)
             recognition[k] = max(recognition[k], confidence.max())
-            weights = np.asarray(ops.rescore(scores, confidence)) ** config.scoring.power
+            weights = np.asarray(ops.rescore(scores, confidence))
             scored = [Region.of(number, *pair) for pair in zip(masks, weights, strict=True)]
             pools[k][number] = (
                 regenerate(scored, config.regions) if config.mining.enabled else scored

@@ -64,9 +64,15 @@ def mine(
 
 
 def confidences(tracks: Sequence[Track]) -> np.ndarray:
-    """Φ: the mean confidence of each track's regions, as a share of the best track's."""
-    means = np.array([np.mean([region.confidence for region in track]) for track in tracks])
-    return means / (means.max(initial=0) or 1)
+    """Φ: the mean confidence of each track's regions, as a share of the leader's and 1 at most.
+
+    The leader has the greatest total, so one lucky frame does not set the standard for the rest.
+    """
+    if not tracks:
+        return np.zeros(0)
+    totals = np.array([sum(region.confidence for region in track) for track in tracks])
+    means = totals / [len(track) for track in tracks]
+    return np.minimum(means / (means[totals.argmax()] or 1), 1)
 
 
 def _absorb(track: Track, box: np.ndarray, left: list[Region], overlap: float) -> list[Region]:

@@ -29,7 +29,7 @@ class Region(NamedTuple):
     Attributes:
         frame: Its index in the video.
         box: From `box_of`.
-        confidence: Its weight in Eq. 1.
+        confidence: s · c, or for a new proposal its equivalent.
         packed: The square mask, compressed.
     """
 
@@ -50,30 +50,30 @@ class Region(NamedTuple):
         return flat.reshape(math.isqrt(flat.size), -1)
 
 
-def pooled(regions: Sequence[Region]) -> np.ndarray:
+def pooled(regions: Sequence[Region], power: float) -> np.ndarray:
     """Eq. 1 on one frame's regions, of which there is at least one.
 
-    The map is scaled until the heaviest region alone gives 1, and is clipped there.
+    A weight is a confidence to the given power. The map is scaled until the heaviest region alone
+    gives 1, and is clipped there.
     """
     size = bucket(len(regions), 16)
     masks = pad(np.stack([region.mask for region in regions]), size)
-    weights = pad(np.array([region.confidence for region in regions], np.float32), size)
-    scale = weights.sum() / (weights.max() or 1)
-    return np.minimum(np.asarray(_pool_masks(masks, weights)) * scale, 1)
+    confidence = pad(np.array([region.confidence for region in regions], np.float32), size)
+    weights = (confidence / (confidence.max() or 1)) ** power
+    return np.minimum(np.asarray(_pool_masks(masks, weights)) * weights.sum(), 1)
 
 
 def regenerate(regions: Sequence[Region], config: FrozenConfigDict) -> list[Region]:
     """The new proposals of §2.2: components of one frame's pooled map, at rising thresholds.
 
-    Each takes the map's mean within it, in the units of the weights that were pooled. So on a frame
-    where nothing looks like the tag, the best of its regions is still weak.
+    Each takes the map's mean within it, brought back to the units of the confidences that were
+    pooled. So on a frame where nothing looks like the tag, even the best region is weak.
     """
-    unit = max(region.confidence for region in regions)
-    cut = jax.device_get(
-        level_regions(pooled(regions), np.array(config.thresholds), count=config.per_threshold)
-    )
-    large = cut.areas > config.smallest * cut.masks[0, 0].size
+    confidence, thresholds = pooled(regions, config.power), np.array(config.thresholds)
+    cut = jax.device_get(level_regions(confidence, thresholds, count=config.per_threshold))
+    large = cut.areas > config.smallest * confidence.size
+    best = max(region.confidence for region in regions)
     return [
-        Region.of(regions[0].frame, mask, unit * confidence)
-        for mask, confidence in zip(cut.masks[large], cut.confidence[large], strict=True)
+        Region.of(regions[0].frame, mask, best * mean ** (1 / config.power))
+        for mask, mean in zip(cut.masks[large], cut.confidence[large], strict=True)
     ]

@@ -24,7 +24,7 @@ class Node(NamedTuple):
 
     Attributes:
         feature: F, the mean of its proposals' L2-normalised fc6.
-        confidence: Φ, the mean of their confidences, as a share of the best in its video.
+        confidence: Φ, the mean of their confidences, as `confidences` scales it.
     """
 
     feature: np.ndarray
@@ -71,7 +71,12 @@ def describe(
 
 
 def choose(nodes: Sequence[Node], config: FrozenConfigDict) -> Gains:
-    """Maximises Eq. 5 greedily over one graph, until a gain would be negative."""
+    """Maximises Eq. 5 greedily over one graph, until a gain would be negative.
+
+    A track that is much like a chosen one has little left to add, since that one serves its
+    clients. But it may be all that there is of the object on its frames, so it is kept, at a gain
+    of 0.
+    """
     if not nodes:
         return {}
     size = bucket(len(nodes), 64)
@@ -79,15 +84,19 @@ def choose(nodes: Sequence[Node], config: FrozenConfigDict) -> Gains:
         pad(np.array(column, np.float32), size) for column in zip(*nodes, strict=True)
     )
     valid = np.arange(size) < len(nodes)
+    similarity = np.asarray(_similarity(features, features))
     picks = jax.device_get(
         ops.greedy_select(
-            _similarity(features, features),
+            similarity,
             opening_cost=config.opening_cost,
             unary=config.confidence_weight * confidence,
             candidate_valid=valid,
         )
     )
-    return dict(zip(picks.order[: picks.count].tolist(), picks.gains.tolist(), strict=False))
+    chosen, lengths = picks.order[: picks.count], np.sqrt(similarity.diagonal())
+    alike = similarity[chosen] > config.likeness * np.outer(lengths[chosen], lengths)
+    gains = dict(zip(chosen.tolist(), picks.gains[: picks.count].tolist(), strict=True))
+    return dict.fromkeys(np.flatnonzero(alike.any(0)).tolist(), 0.0) | gains
 
 
 def choose_together(videos: Sequence[Sequence[Node]], config: FrozenConfigDict) -> list[Gains]:

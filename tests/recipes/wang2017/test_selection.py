@@ -1,0 +1,76 @@
+import numpy as np
+import pytest
+
+from jaxvos.io import ArrayVideo
+from jaxvos.recipes.wang2017 import Wang2017
+from jaxvos.recipes.wang2017.classifier import Recognition
+from jaxvos.recipes.wang2017.regions import Region
+from jaxvos.recipes.wang2017.selection import Node, choose, describe
+from jaxvos.runner.frames import Frames
+
+WEIGHTS = {
+    "selection.opening_cost": 2.0,
+    "selection.confidence_weight": 3.0,
+    "selection.likeness": 2.0,
+}
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_choice_is_greedy_on_equation_5(settings, seed):
+    rng = np.random.default_rng(seed)
+    features, confidence = rng.random((12, 3)) ** 3, rng.random(12)
+
+    def objective(chosen):
+        served = (features @ features[chosen].T).max(1, initial=0).sum()
+        return served - 2.0 * len(chosen) + 3.0 * confidence[chosen].sum()
+
+    expected = {}
+    while rest := [i for i in range(12) if i not in expected]:
+        gain, best = max((objective([*expected, i]) - objective([*expected]), i) for i in rest)
+        if gain < 0:
+            break
+        expected[best] = gain
+    assert 0 < len(expected) < 12
+    nodes = [Node(*pair) for pair in zip(features, confidence, strict=True)]
+    assert choose(nodes, settings(WEIGHTS).selection) == pytest.approx(expected, abs=1e-4)
+
+
+def test_a_lone_track_is_chosen_and_none_is_no_error(settings):
+    assert list(choose([Node(np.array([0.5, 0, 0]), 1.0)], settings().selection)) == [0]
+    assert choose([], settings().selection) == {}
+
+
+def test_a_weak_track_stays_only_if_it_is_like_a_chosen_one(settings):
+    features = np.array([[0.9, 0, 0], [0.4, 0.3, 0], [0.3, 0, 0.4]])
+    nodes = [Node(*pair) for pair in zip(features, [1.0, 0.1, 0.1], strict=True)]
+    assert choose(nodes, settings().selection) == pytest.approx({0: 1.44 - 5 + 10, 1: 0})
+
+
+def test_the_collection_supports_a_weak_track_of_the_same_tag_only(settings):
+    common, rare = np.eye(3)[:2]
+    first = {(1,): [Node(rare, 1.0), Node(common, 0.2)]}
+    others = [{(1,): [Node(common, 0.1)]}, {(2,): [Node(common, 0.15)]}]
+
+    def chosen(summaries, scope, keep_all=False):
+        recipe = Wang2017(settings(WEIGHTS | {"selection.scope": scope}))
+        choices = recipe.select(summaries, [[]] * len(summaries), keep_all)
+        return [{tag: sorted(gains) for tag, gains in choice.items()} for choice in choices]
+
+    assert chosen([first, others[0]], "video") == [{(1,): [0]}, {(1,): []}]
+    assert chosen([others[0], first], "collection") == [{(1,): []}, {(1,): [0, 1]}]
+    assert chosen([first, others[1]], "collection") == [{(1,): [0]}, {(2,): []}]
+    assert chosen([first], "video", keep_all=True) == [{}]
+
+
+def test_a_node_averages_unit_features_and_rates_against_the_best_track(scene, settings):
+    frames, labels = scene
+
+    def classify(crops):
+        blue = crops[..., 2].mean((1, 2)) > crops[..., 0].mean((1, 2))
+        return Recognition(np.zeros((len(crops), 1000)), np.where(blue[:, None], [0, 7], [3, 0]))
+
+    mixed = [Region.of(0, labels[0] == 1, 0.1), Region.of(5, labels[5] == 2, 0.3)]
+    blue = [Region.of(t, labels[t] == 2, 0.4) for t in range(10)]
+    nodes = describe(Frames(ArrayVideo(frames, "scene")), [mixed, blue], classify, settings())
+    np.testing.assert_allclose([node.feature for node in nodes], [[0.5, 0.5], [0, 1]])
+    np.testing.assert_allclose([node.confidence for node in nodes], [0.5, 1])
