@@ -37,7 +37,7 @@ def _norm(rngs: nnx.Rngs) -> nnx.LayerNorm:
 class _Layer(nnx.Module):
     """A post-norm transformer layer. A decoder's layer also attends to the encoded image."""
 
-    def __init__(self, *, decoder: bool, dtype: DTypeLike, rngs: nnx.Rngs):
+    def __init__(self, *, decoder: bool, dtype: DTypeLike, rngs: nnx.Rngs) -> None:
         self.self_attn = Attention(_WIDTH, _HEADS, dtype=dtype, rngs=rngs)
         self.self_attn_norm = _norm(rngs)
         if decoder:
@@ -56,7 +56,7 @@ class _Layer(nnx.Module):
 class Detr(nnx.Module):
     """The detector, for images of any size."""
 
-    def __init__(self, *, dtype: DTypeLike = jnp.float32, rngs: nnx.Rngs):
+    def __init__(self, *, dtype: DTypeLike = jnp.float32, rngs: nnx.Rngs) -> None:
         self.backbone = ResNet50(dtype=dtype, rngs=rngs)
         self.input_projection = Dense(2048, _WIDTH, dtype=dtype, rngs=rngs)
         self.encoder = nnx.List(

@@ -12,7 +12,9 @@ from jaxvos.models.layers import Conv, Dense
 class Bottleneck(nnx.Module):
     """A residual block that narrows to `width` channels and widens to four times that."""
 
-    def __init__(self, inputs: int, width: int, stride: int, *, dtype: DTypeLike, rngs: nnx.Rngs):
+    def __init__(
+        self, inputs: int, width: int, stride: int, *, dtype: DTypeLike, rngs: nnx.Rngs
+    ) -> None:
         self.conv1 = Dense(inputs, width, dtype=dtype, rngs=rngs)
         self.conv2 = Conv(width, width, 3, stride=stride, dtype=dtype, rngs=rngs)
         self.conv3 = Dense(width, 4 * width, dtype=dtype, rngs=rngs)
@@ -32,7 +34,7 @@ class Bottleneck(nnx.Module):
 class ResNet50(nnx.Module):
     """The convolutional trunk, without the classifier."""
 
-    def __init__(self, *, dtype: DTypeLike, rngs: nnx.Rngs):
+    def __init__(self, *, dtype: DTypeLike, rngs: nnx.Rngs) -> None:
         self.conv1 = Conv(3, 64, 7, stride=2, dtype=dtype, rngs=rngs)
         self.stages = nnx.List[nnx.List[Bottleneck]]()
         inputs = 64
