@@ -159,6 +159,6 @@ def lookup(name: str) -> Tag:
             ) from None
     if key not in tags:
         raise UsageError(
-            f"ImageNet has no class for {name!r}; the configs default, quality and tsai2016 have it"
+            f"ImageNet has no class for {name!r}; the configs default and tsai2016 have it"
         )
     return tags[key]

@@ -1,4 +1,5 @@
 import pytest
+from ml_collections import ConfigDict
 
 from jaxvos import configs
 from jaxvos.errors import UsageError
@@ -38,6 +39,11 @@ def test_a_file_is_read_and_given_settings_are_copied(tmp_path):
         ("default", {"track.side": "1.5"}, "like 512"),
         ("default", {"track.side": "500"}, "multiple of 32"),
         ("default", {"scan.interval": "1e999"}, "finite"),
+        ("default", {"track.side": "None"}, "numeric"),
+        ("default", {"select.alike": "'a','b'"}, "numeric"),
+        ("default", {"precision": "half"}, "auto, float32 or bfloat16"),
+        (ConfigDict({"recipe": "default"}), {}, "lacks the field link.half_life"),
+        (ConfigDict({**configs.load(), "sid": 3}), {}, "unknown field sid"),
         ("default", {"select.bonus": "1"}, "below select.opening_cost"),
         ("default", {"recipe": "magic"}, "does not have"),
     ],

@@ -76,7 +76,7 @@ def test_a_coco_class_keeps_its_name_or_is_sent_to_another_config():
         except UsageError as error:
             refused[name] = str(error)
     assert {"person", "giraffe"} <= refused.keys()
-    assert all("default, quality and tsai2016" in message for message in refused.values())
+    assert all("default and tsai2016" in message for message in refused.values())
 
 
 @pytest.mark.parametrize(("given", "hint"), [("flamengo", "flamingo"), ("stork", "white stork")])

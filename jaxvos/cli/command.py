@@ -2,6 +2,7 @@
 
 import textwrap
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 from absl import flags
@@ -46,8 +47,10 @@ class Command(NamedTuple):
         rest, overrides = [], {}
         for argument in arguments:
             name, equals, value = argument.partition("=")
+            if name.startswith("--") and value.startswith("~/"):  # Shells leave this to us.
+                value = str(Path(value).expanduser())
             if "config" not in values or not name.startswith(_OVERRIDE):
-                rest.append(argument)
+                rest.append(name + equals + value)
             elif equals:
                 overrides[name.removeprefix(_OVERRIDE)] = value
             else:

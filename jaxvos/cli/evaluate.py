@@ -1,5 +1,7 @@
 """`jaxvos evaluate`."""
 
+from pathlib import Path
+
 from absl import flags
 
 from jaxvos.cli.command import Call, Command, require
@@ -19,6 +21,8 @@ def _main(call: Call) -> int:
     require(call, "truth")
     if len(call.inputs) != 1:
         raise UsageError(f"name one folder of masks, not {len(call.inputs)}")
+    if call.flags.json and Path(call.flags.json).is_dir():
+        raise UsageError(f"--json takes a file, and {call.flags.json} is a folder")
     from jaxvos.evaluation import evaluate
     from jaxvos.io import write_json
 

@@ -1,5 +1,6 @@
 """Picks the command, and turns errors into one line and an exit status."""
 
+import importlib.metadata
 import logging
 import sys
 from collections.abc import Sequence
@@ -49,6 +50,9 @@ def _dispatch(arguments: Sequence[str]) -> int:
         print("usage: jaxvos COMMAND ...\n\nFinds, names and masks the objects in videos.\n")
         print("\n".join(f"  {name:9} {command.summary}" for name, command in COMMANDS.items()))
         print("\n`jaxvos COMMAND --help` lists a command's flags.")
+        return 0
+    if name == "--version":
+        print("jaxvos", importlib.metadata.version("jaxvos"))
         return 0
     if name not in COMMANDS:
         problem = f"{name!r} is not a command" if name else "no command is given"

@@ -4,6 +4,7 @@ import ast
 import copy
 import difflib
 import math
+import numbers
 import os
 import runpy
 from collections.abc import Iterator, Mapping
@@ -51,10 +52,26 @@ def load(
             raise UsageError(
                 f"config.{name} takes a value like {fields[name]!r}, not {text!r}"
             ) from error
-    for name, value in _fields(loaded):
-        if isinstance(value, float) and not math.isfinite(value):
-            raise UsageError(f"config.{name} must be finite, not {value}")
+    _check(loaded)
     return loaded
+
+
+def _check(config: ConfigDict) -> None:
+    """Refuses what is no number among numbers, and fields that the recipe lacks or would miss."""
+    fields = dict(_fields(config))
+    for name, value in fields.items():
+        if not isinstance(value, str) and not _is_finite(value):
+            raise UsageError(f"config.{name} must be finite and numeric, not {value!r}")
+    if (recipe := config.get("recipe")) in NAMED:
+        for name in sorted(fields.keys() ^ dict(_fields(_read(recipe))).keys()):
+            problem = "has the unknown" if name in fields else "lacks the"
+            raise UsageError(f"the config {problem} field {name}; start from load({recipe!r})")
+
+
+def _is_finite(value: object) -> bool:
+    if isinstance(value, tuple | list):
+        return all(map(_is_finite, value))
+    return isinstance(value, numbers.Real) and math.isfinite(value)
 
 
 def _read(config: str | os.PathLike[str]) -> ConfigDict:

@@ -45,6 +45,12 @@ def test_segment_then_evaluate(footage, capsys):
     assert json.loads((footage / "scores.json").read_text())["J"] == pytest.approx(1 / 3)
 
 
+def test_a_tilde_in_a_flag_is_the_home_folder(footage, monkeypatch):
+    monkeypatch.setenv("HOME", str(footage / "home"))
+    assert main(["segment", "in", "--out=~/out"]) == 0
+    assert (footage / "home/out/run.json").exists()
+
+
 def test_a_failed_video_gives_status_1_and_its_name_stays_text(footage, capsys):
     (footage / "in/\x1b[2J.mp4").write_bytes(b"")
     assert main(["segment", "in", "--out=out", "--nooverlays"]) == 1
@@ -71,6 +77,7 @@ def test_a_failed_video_gives_status_1_and_its_name_stays_text(footage, capsys):
         ("evaluate in", "--truth is required"),
         ("evaluate in --truth=in --protocol=davis", "unknown protocol"),
         ("evaluate in --truth=in --config.a=1", "Unknown command line flag"),
+        ("evaluate in --truth=in --json=.", "is a folder"),
         ("demo in", "takes no input"),
     ],
 )

@@ -4,6 +4,7 @@ import numpy as np
 from ml_collections import FrozenConfigDict
 
 from jaxvos.models import sam2
+from jaxvos.models.compiled import dtype_of
 from jaxvos.rules import POSITIVE, SHARE, Rule, at_least, multiple_of, one_of
 
 _RISING = Rule("two rising numbers", lambda x: np.shape(x) == (2,) and x[0] < x[1])
@@ -15,6 +16,7 @@ _SIZES = Rule(
 
 def check(config: FrozenConfigDict) -> None:
     """Raises `UsageError`, naming the first field that is wrong."""
+    dtype_of(config.precision)
     one_of(*sam2.PUBLISHED).check(config, "track.network")
     multiple_of(sam2.SIZE_MULTIPLE).check(config, "track.side")
     at_least(64).check(config, "working_side paint.side")
