@@ -47,7 +47,10 @@ def get_config() -> ConfigDict:
                 # Objectness is multiplied by exp(−this · the share of the frame's rim in the mask).
                 "rim_penalty": 3.0,
                 # How many of a keyframe's best-scored proposals are classified and pooled.
-                "limit": 8,
+                "limit": 6,
+                # And how many more, taken by objectness times area to the power of size_bias.
+                "spare": 6,
+                "size_bias": 0.1,
             },
             "classifier": {
                 # Pixels added on each side of a box before it is warped.

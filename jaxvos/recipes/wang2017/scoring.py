@@ -68,15 +68,21 @@ def keyframes(clip: Clip, numbers: Sequence[int], config: FrozenConfigDict) -> I
 def best_scored(
     proposals: Proposals, motion: np.ndarray, config: FrozenConfigDict
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Returns the masks with the highest s = A + C, `config.limit` at most, and their scores."""
+    """Returns the masks that are worth classifying, and their scores s = A + C.
+
+    They are the `config.limit` with the highest s, and the `config.spare` others that look most
+    like objects. So a moving background cannot crowd out an object that stands still.
+    """
     masks, count = proposals.masks, len(proposals.masks)
     rim = np.hstack([masks[:, 0], masks[:, -1], masks[:, :, 0], masks[:, :, -1]]).mean(1)
     appearance = proposals.objectness * np.exp(-config.rim_penalty * rim)
-    terms = appearance, np.count_nonzero(masks & motion, (1, 2)), np.count_nonzero(masks, (1, 2))
+    moving, area = np.count_nonzero(masks & motion, (1, 2)), np.count_nonzero(masks, (1, 2))
     size = bucket(count, 256)
-    scores = np.asarray(_scores(*(pad(term, size) for term in terms)))[:count]
-    best = np.argsort(-scores, kind="stable")[: config.limit]
-    return masks[best], scores[best]
+    scores = np.asarray(_scores(*(pad(term, size) for term in (appearance, moving, area))))[:count]
+    best, rest = np.split(np.argsort(-scores, kind="stable"), [config.limit])
+    looks = appearance[rest] * area[rest] ** config.size_bias
+    kept = np.hstack([best, rest[np.argsort(-looks, kind="stable")[: config.spare]]])
+    return masks[kept], scores[kept]
 
 
 @jax.jit

@@ -119,7 +119,7 @@ def test_bad_settings_are_refused(settings, name, value):
 def test_the_published_networks_find_a_bear(data_dir):
     root = data_dir / "davis16-train"
     frames = np.stack(list(FileVideo(root / "videos/bear.mp4").read(0, 3)))
-    config = configs.load("wang2017", {"proposals.grid": "(6, 4)", "scoring.limit": "4"})
+    config = configs.load("wang2017", {"proposals.grid": "(6, 4)", "scoring.spare": "2"})
     config.spacetime.update(window=4, overlap=1)
     result = jaxvos.segment(frames, config=config, classes="brown bear", progress=False)["video"]
     assert [each.class_name for each in result.objects] == ["brown bear"]

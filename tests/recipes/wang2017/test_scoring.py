@@ -63,9 +63,19 @@ def test_near_copies_yield_to_the_surer_mask():
 def test_scores_add_objectness_and_motion_and_discount_the_rim(settings):
     masks = [rectangle(10, 10, 20, 20), rectangle(40, 40, 60, 60), rectangle(0, 80, 96, 96)]
     proposals = Proposals(np.stack(masks), np.array([1.0, 0.5, 1.0]))
-    kept, scores = best_scored(proposals, masks[1], settings({"scoring.limit": 2}).scoring)
+    config = settings({"scoring.limit": 2, "scoring.spare": 0}).scoring
+    kept, scores = best_scored(proposals, masks[1], config)
     np.testing.assert_array_equal(kept, [masks[1], masks[0]])
     np.testing.assert_allclose(scores, [1, 1 / 1.5])
+
+
+def test_ripples_do_not_crowd_out_a_still_object(settings):
+    ripples = [rectangle(10, y, 90, y + 8) for y in (50, 60, 70)]
+    speck, still = rectangle(5, 5, 8, 8), rectangle(30, 10, 60, 40)
+    proposals = Proposals(np.stack([*ripples, speck, still]), np.array([0.5, 0.4, 0.3, 1, 0.9]))
+    config = settings({"scoring.limit": 2, "scoring.spare": 1}).scoring
+    kept, _ = best_scored(proposals, np.any(ripples, 0), config)
+    np.testing.assert_array_equal(kept, [*ripples[:2], still])
 
 
 @pytest.mark.parametrize("isolate", [True, False])
