@@ -82,9 +82,7 @@ def open_stream(path: Path) -> Iterator[av.VideoStream]:
             raise VideoError(f"{path}: the file is empty")
         if is_truncated(path):
             raise VideoError(f"{path}: the file is truncated")
-        with av.open(
-            f"file:{path}", container_options=_OPEN_OPTIONS, metadata_errors="replace"
-        ) as container:
+        with av.open(f"file:{path}", container_options=_OPEN_OPTIONS) as container:
             cover_art = av.stream.Disposition.attached_pic
             streams = [s for s in container.streams.video if not s.disposition & cover_art]
             if not streams:
@@ -93,7 +91,7 @@ def open_stream(path: Path) -> Iterator[av.VideoStream]:
             stream = next((s for s in streams if s is best), streams[0])
             if stream.codec_context is None:
                 raise VideoError(f"{path}: there is no decoder for its video codec")
-            check_size(path, (stream.width, stream.height))
+            check_size(path, (stream.codec_context.width, stream.codec_context.height))
             stream.codec_context.options = {"err_detect": "explode"}
             yield stream
 
@@ -232,7 +230,7 @@ def _numbered_frames(
 ) -> Iterator[tuple[int, av.VideoFrame]]:
     """Yields frames with their numbers, for as long as they come as the index lists them."""
     # Frame threads can swallow an error near the end. Here the index reveals the missing frame.
-    stream.thread_type = "AUTO"
+    stream.codec_context.thread_type = "AUTO"
     if point and stream.codec_context.name == "h264":
         # In an open group of pictures, H.264 releases references that a seek has skipped, which a
         # strict decoder takes for an error. Real damage still marks its frame as corrupt.

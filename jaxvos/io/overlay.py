@@ -96,8 +96,8 @@ class OverlayWriter:
             try:
                 stream = container.add_stream("libx264", options=dict(_X264_OPTIONS))
                 assert isinstance(stream, av.VideoStream)
-                stream.width, stream.height, stream.pix_fmt = width, height, "yuv420p"
                 codec = stream.codec_context
+                codec.width, codec.height, codec.pix_fmt = width, height, "yuv420p"
                 codec.time_base = stream.time_base = _TICK
                 codec.colorspace, codec.color_range = _BT709_MATRIX, ColorRange.MPEG
                 codec.color_primaries, codec.color_trc = ColorPrimaries.BT709, ColorTrc.BT709

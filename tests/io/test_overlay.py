@@ -19,7 +19,10 @@ def test_timing_size_and_colours(tmp_path):
         assert not path.exists()
     with av.open(f"file:{path}") as container:
         stream = container.streams.video[0]
-        assert (stream.codec.name, stream.format.name) == ("h264", "yuv420p")
+        assert (stream.codec_context.codec.name, stream.codec_context.format.name) == (
+            "h264",
+            "yuv420p",
+        )
         assert container.duration / av.time_base == pytest.approx(1.5)
     video = FileVideo(path)
     assert video.size == (162, 96)

@@ -52,8 +52,8 @@ def encode(
 ):
     with av.open(f"file:{path}", "w", container_options=muxer or {}) as container:
         stream = container.add_stream(codec, rate=25, options=options or {})
-        stream.height, stream.width = frames[0].shape[:2]
-        stream.pix_fmt = pix_fmt
+        stream.codec_context.height, stream.codec_context.width = frames[0].shape[:2]
+        stream.codec_context.pix_fmt = pix_fmt
         if setup:
             setup(stream)
         for i, pixels in enumerate(frames):
@@ -246,3 +246,11 @@ def test_size_limit(tmp_path, monkeypatch):
 def test_wrong_arguments(wrong):
     with pytest.raises(UsageError, match="cannot"):
         FileVideo("a.mp4").read(**wrong)
+
+
+def test_metadata_that_is_not_utf8_is_no_obstacle(tmp_path):
+    path = tmp_path / "a.avi"
+    encode(path, moving(3), codec="mpeg4")
+    assert b"Lavf" in path.read_bytes()  # The name of the software.
+    path.write_bytes(path.read_bytes().replace(b"Lavf", b"caf\xe9"))
+    assert len(list(FileVideo(path).read())) == 3
