@@ -19,7 +19,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from absl import app, flags
+from absl import app, flags, logging
 
 from jaxvos.evaluation import evaluate
 from jaxvos.io import FileVideo, FolderVideo, find_videos, read_tags, write_mask
@@ -31,7 +31,7 @@ _TRUTH = flags.DEFINE_string("truth", None, "Their true masks.", required=True)
 _CONFIGS = flags.DEFINE_list("configs", "default", "To run on all the videos, without tags.")
 _TAGGED = flags.DEFINE_list("tagged_configs", "", "To run on the tagged videos, with their tags.")
 _TAGS = flags.DEFINE_string("tags", None, "The tags file for those.")
-_SAMPLE = flags.DEFINE_list("sample", "dog-agility,rollerblade,soccerball", "The peer's videos.")
+_SAMPLE = flags.DEFINE_list("sample", "dog-agility,rollerblade", "The peer's videos.")
 _SIDE = flags.DEFINE_integer("peer_side", 1024, "The side of the peer's input.")
 _OUT = flags.DEFINE_string("out", None, "A folder in which to keep each run's output.")
 
@@ -70,7 +70,7 @@ def time_jaxvos(config: str, videos: Sequence[Source], tags: str | None, out: Pa
 def time_peer(videos: Sequence[Source], chosen: Path, side: int, out: Path) -> Timing:
     """Runs the peer on the objects in the output folder `chosen`."""
     # Imported after jaxvos has run, since a child's peak memory starts from its parent's.
-    from tools.peer import PRECISIONS, Peer, Target
+    from tools.peer import Peer, Target, native_precisions
 
     def trial(peer: Peer) -> float:
         frames = np.stack(list(videos[0].read(0, _TRIAL_FRAMES)))
@@ -80,7 +80,7 @@ def time_peer(videos: Sequence[Source], chosen: Path, side: int, out: Path) -> T
         list(masks)
         return time.perf_counter() - start
 
-    peers = {precision: Peer(precision, side) for precision in PRECISIONS}
+    peers = {precision: Peer(precision, side) for precision in native_precisions()}
     precision = min(peers, key=lambda precision: trial(peers[precision]))
     start = time.perf_counter()
     for video in videos:
@@ -116,6 +116,7 @@ def table(timings: Sequence[Timing], truth: str, sample: Sequence[str]) -> str:
 
 def main(argv: Sequence[str]) -> None:
     """Runs each config, and then the peer."""
+    logging.set_verbosity(logging.WARNING)
     videos = [v for v in find_videos([_VIDEOS.value]) if isinstance(v, Source)]
     names = [video.name for video in videos]
     if argv[1:] or not _CONFIGS.value or not _SAMPLE.value or set(_SAMPLE.value) - set(names):

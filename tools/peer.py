@@ -17,6 +17,12 @@ from jaxvos.models import detr, sam2
 PRECISIONS = {"bfloat16": torch.bfloat16, "float32": torch.float32}
 
 
+def native_precisions() -> list[str]:
+    """Those worth a trial. Emulated bfloat16 is several times slower than float32."""
+    native = torch.cuda.is_available() or torch.ops.mkldnn._is_mkldnn_bf16_supported()
+    return list(PRECISIONS) if native else ["float32"]
+
+
 class Target(NamedTuple):
     """An object to track: a frame that shows it, and its box there in pixels."""
 
