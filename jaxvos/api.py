@@ -1,6 +1,7 @@
 """The whole job as one call."""
 
 import contextlib
+import dataclasses
 import json
 from collections.abc import Mapping
 from typing import Any, Literal
@@ -9,13 +10,15 @@ from ml_collections import ConfigDict
 
 from jaxvos import configs
 from jaxvos.errors import UsageError
+from jaxvos.io.excerpt import Excerpt, Sampling
 from jaxvos.recipes import registry
 from jaxvos.recipes.base import Recipe
 from jaxvos.results import Results
-from jaxvos.runner.collect import in_memory
+from jaxvos.runner.executors import Executor, Local
 from jaxvos.runner.folder import claim
 from jaxvos.runner.inputs import Classes, PathLike, Sources, assign_tags, gather
-from jaxvos.runner.record import environment
+from jaxvos.runner.memory import Memory
+from jaxvos.runner.record import environment, identity
 from jaxvos.runner.stages import Run
 
 
@@ -23,12 +26,16 @@ def segment(
     videos: Sources,
     *,
     config: PathLike | ConfigDict = "default",
-    recipe: Recipe[Any, Any, Any] | None = None,
+    recipe: Recipe[Any, Any] | None = None,
     tags: PathLike | Mapping[str, Classes] | None = None,
     classes: Classes | None = None,
     keep: Literal["prominent", "all"] = "prominent",
+    fps: float | None = None,
+    start: float = 0.0,
+    end: float | None = None,
     out: PathLike | None = None,
     overlays: bool = True,
+    scheduler: str | None = None,
     progress: bool = True,
 ) -> Results:
     """Finds the objects that matter in a collection of videos, names them and masks them.
@@ -44,8 +51,14 @@ def segment(
         classes: Tags for every video.
         keep: "prominent" keeps the subjects of each shot, and "all" every object that is
             confidently tracked.
-        out: A folder for the command line's files. Without one, the masks stay in memory.
+        fps: The most frames a second to take from each video.
+        start: The second at which to begin in each video.
+        end: The second before which to stop.
+        out: A folder for the command line's files. Work that earlier calls have left there is not
+            repeated. Without one, the masks stay in memory.
         overlays: Whether `out` gets overlay videos.
+        scheduler: The address of a Dask scheduler, whose workers then do the work on each video.
+            They must see `out` and the videos at the same paths.
         progress: Whether to draw progress bars.
 
     Returns:
@@ -58,36 +71,56 @@ def segment(
     """
     if keep not in ("prominent", "all"):
         raise UsageError(f"keep must be 'prominent' or 'all', not {keep!r}")
+    if scheduler is not None and (out is None or not scheduler):
+        raise UsageError(
+            "a scheduler needs an address, and an output folder that its workers share"
+        )
+    sampling = Sampling(fps, start, end)
     settings = None
     if recipe is None:
-        settings = configs.load(config)
-        recipe = registry.build(settings)
+        loaded_config = configs.load(config)
+        settings = json.loads(loaded_config.to_json_best_effort())
+        recipe = registry.build(loaded_config)
     collection = gather(videos, out)
+    if sampling != Sampling():
+        collection = [Excerpt(video, sampling) for video in collection]
     assigned = assign_tags(collection, recipe, tags, classes)
 
-    with contextlib.nullcontext() if out is None else claim(out, overlays=overlays) as folder:
-        run = Run(collection, progress=progress)
-        with run.timed("load"):
-            networks = recipe.prepare() if run.pending else {}
+    with contextlib.ExitStack() as stack:
+        if scheduler:
+            from jaxvos.runner import cluster
 
-        def record(*, finished: bool) -> dict[str, object]:
+            client = stack.enter_context(cluster.connect(scheduler))
+        folder = None if out is None else stack.enter_context(claim(out, overlays=overlays))
+        executor: Executor = (
+            cluster.Cluster(client, recipe, folder.work) if scheduler and folder else Local(recipe)
+        )
+        run = Run(executor, progress=progress)
+        run.open(collection, hashed=folder is not None)
+        loaded = run.load() if run.pending else environment()
+
+        def record() -> dict[str, object]:
             return {
-                "finished": finished,
-                "config": settings and json.loads(settings.to_json_best_effort()),
+                "config": settings,
                 "keep": keep,
+                **dataclasses.asdict(sampling),
                 "tags": {name: given for name, given in assigned.items() if given},
-                **networks,
-                **environment(),
+                **loaded,
                 "seconds": run.results.seconds,
                 "videos": list(run.results),
                 "failures": run.results.failures,
             }
 
         if folder:
-            folder.write_record(record(finished=False))
+            folder.begin(record(), assigned)
         if run.pending:
-            consume = folder.write_video if folder else in_memory
-            run.through(recipe, consume, tags=assigned, keep_all=keep == "all")
+            run.through(
+                recipe,
+                folder or Memory(),
+                identity=identity(recipe, settings, loaded),
+                tags=assigned,
+                keep_all=keep == "all",
+            )
         if folder:
-            folder.write_record(record(finished=True))
+            folder.end(record(), run.results, assigned)
     return run.results

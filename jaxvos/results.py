@@ -6,6 +6,8 @@ from typing import Any, overload
 
 import numpy as np
 
+from jaxvos.recipes.base import Verdict
+
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class TrackedObject:
@@ -64,13 +66,18 @@ class VideoResult:
         objects: By rising id.
         masks: One for each frame; 0 is the background.
         size: Width and height, as a player shows the video.
-        times: Each frame's time in seconds.
+        times: Each frame's time in the source, in seconds.
+        numbers: Each frame's number in the source. Other fields count only the frames that were
+            taken, which are fewer if the video was thinned or trimmed.
+        tracklets: Those that selection kept and dropped.
     """
 
     objects: tuple[TrackedObject, ...]
     masks: Masks = dataclasses.field(repr=False)
     size: tuple[int, int]
     times: np.ndarray = dataclasses.field(repr=False)
+    numbers: np.ndarray = dataclasses.field(repr=False)
+    tracklets: tuple[Verdict, ...] = dataclasses.field(repr=False)
 
 
 @dataclasses.dataclass(frozen=True, eq=False)

@@ -13,6 +13,13 @@ hypothesis.settings.register_profile(
 hypothesis.settings.load_profile("seeded")
 
 
+@pytest.fixture
+def eager(monkeypatch):
+    """Saves every checkpoint that a recipe offers."""
+    monkeypatch.setattr("jaxvos.runner.shelf.CHECKPOINT_SECONDS", 0)
+    monkeypatch.setattr("jaxvos.runner.shelf._WORK_PER_SAVE", 0)
+
+
 @pytest.fixture(scope="session")
 def data_dir():
     if not os.environ.get("JAXVOS_DATA"):

@@ -4,38 +4,79 @@ import numpy as np
 
 from jaxvos import classes
 from jaxvos.io import OverlayWriter
-from jaxvos.recipes.base import Segmentation, Subject
+from jaxvos.recipes.base import Choice, Segmentation, Subject, Verdict
 
 
 class Bright:
-    """Takes a video's bright pixels for one object, of its first tag's class or else a cat."""
+    """Takes a video's bright pixels for one object, of its first tag's class or else a cat.
+
+    Its gain is shared among the videos that have one, so it depends on the collection.
+    """
 
     needs_tags = False
     canonical = staticmethod(classes.canonical)
 
-    def __init__(self, error=None):
+    def __init__(self, error=None, version=None):
         self.error = error  # Raised at the third mask.
+        self.version = version
         self.prepared = False
+        self.calls = []
 
     def prepare(self):
         self.prepared = True
-        return {"weights": {}}
+        return {"weights": {}} | ({"version": self.version} if self.version else {})
 
     def discover(self, clip, tags):
-        masks = [image[..., 0] > 200 for image in clip.frames(range(len(clip.times)), clip.size)]
-        return np.any(masks), masks
+        self.calls.append("discover")
+        masks = clip.restore([])
+        for image in clip.frames(range(len(masks), len(clip.times)), clip.size):
+            masks.append(image[..., 0] > 200)
+            clip.checkpoint(masks)
+        return (bool(np.any(masks)), len(masks)), masks
 
     def select(self, summaries, tags, keep_all):
-        return [[*given, "cat"][: int(found)] for found, given in zip(summaries, tags, strict=True)]
+        gain = 1.5 / max(sum(found for found, _ in summaries), 1)
+        choices = []
+        for (found, length), given in zip(summaries, tags, strict=True):
+            name = [*given, "cat"][0]
+            verdicts = [Verdict(name, 0, length - 1, gain if found else -0.3, found)]
+            subjects = [Subject(name, 0.9, gain, name)] * found
+            choices.append(Choice((found, keep_all), subjects, verdicts))
+        return choices
 
-    def segment(self, clip, payload, choice):
+    def segment(self, clip, payload, plan):
+        self.calls.append("segment")
+        found, keep_all = plan
+
         def masks():
             for index, mask in enumerate(payload):
                 if self.error and index == 2:
                     raise self.error
-                yield mask
+                yield mask | (found and keep_all)
 
-        return Segmentation([Subject(name, 0.9, 1.5, name) for name in choice], masks())
+        return Segmentation([0] * found, masks())
+
+
+class Given:
+    """A recipe whose result is the maps of ids that it is made with, for any video."""
+
+    needs_tags = False
+    canonical = staticmethod(classes.canonical)
+
+    def __init__(self, masks, names):
+        self.masks, self.names = masks, names
+
+    def prepare(self):
+        return {}
+
+    def discover(self, clip, tags):
+        return None, None
+
+    def select(self, summaries, tags, keep_all):
+        return [Choice(None, [Subject(n, 0.8, 1.0, n) for n in self.names])] * len(summaries)
+
+    def segment(self, clip, payload, plan):
+        return Segmentation(range(len(self.names)), iter(self.masks))
 
 
 def square(frames=4, *, left=8):
@@ -57,3 +98,8 @@ def files(folder):
     """The content of each visible file below a folder."""
     paths = {path.relative_to(folder).as_posix(): path for path in folder.rglob("*")}
     return {n: p.read_bytes() for n, p in paths.items() if p.is_file() and not n.startswith(".")}
+
+
+def results_in(folder):
+    """Like `files`, without the run record, whose times differ from run to run."""
+    return {name: content for name, content in files(folder).items() if name != "run.json"}

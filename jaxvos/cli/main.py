@@ -6,7 +6,7 @@ import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
-from jaxvos.cli import demo, evaluate, segment, train
+from jaxvos.cli import demo, evaluate, export, segment, train
 from jaxvos.cli.terminal import Complaints, complain
 from jaxvos.errors import JaxvosError, UsageError
 
@@ -14,6 +14,7 @@ COMMANDS = {
     "demo": demo.COMMAND,
     "segment": segment.COMMAND,
     "evaluate": evaluate.COMMAND,
+    "export": export.COMMAND,
     "train": train.COMMAND,
 }
 

@@ -27,7 +27,11 @@ def _define(values: flags.FlagValues) -> None:
         "The subjects of each shot, or every object that is confidently tracked.",
         values,
     )
+    flags.DEFINE_float("fps", None, "The most frames a second to take.", flag_values=values)
+    flags.DEFINE_float("start", 0, "The second at which to begin.", flag_values=values)
+    flags.DEFINE_float("end", None, "The second before which to stop.", flag_values=values)
     flags.DEFINE_bool("overlays", True, "Whether to write overlay videos.", values)
+    flags.DEFINE_string("scheduler", None, "The address of a Dask scheduler to work on.", values)
 
 
 def _main(call: Call) -> int:
@@ -43,8 +47,12 @@ def _main(call: Call) -> int:
         tags=call.flags.tags,
         classes=call.flags.classes,
         keep=call.flags.keep,
+        fps=call.flags.fps,
+        start=call.flags.start,
+        end=call.flags.end,
         out=call.flags.out,
         overlays=call.flags.overlays,
+        scheduler=call.flags.scheduler,
     )
     return summarise(results, call.flags.out, overlays=call.flags.overlays)
 

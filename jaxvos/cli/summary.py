@@ -27,7 +27,8 @@ def summarise(results: "Results", out: str, *, overlays: bool) -> int:
         f"\n{_count(objects, 'object')} in {_count(len(results), 'video')} "
         f"({_count(frames, 'frame')}, {sum(results.seconds.values()):.0f} s){failed}."
     )
-    for name in ["masks", "tracks", *["overlays"] * bool(overlays and objects), "run.json"]:
+    drawn = ["overlays"] if overlays and objects else []
+    for name in "index.html", "summary.csv", "masks", "tracks", *drawn, "run.json":
         print(" ", printable(str(Path(out, name))))
     return 1 if results.failures else 0
 

@@ -31,6 +31,8 @@ def get_config() -> ConfigDict:
                 "half_life": 3.0,
                 # Raising this links on weaker evidence.
                 "slack": 0.0,
+                # An object that is detected only once needs this confidence: a brief visit.
+                "glimpse": 0.97,
             },
             "select": {
                 # A tracklet is kept if it covers this much prominence; the leader has 1.
@@ -56,6 +58,8 @@ def get_config() -> ConfigDict:
                 "still_vehicle": 0.4,
                 # How many tracklets of other videos are consulted.
                 "neighbours": 3,
+                # They are sought among at most this many of the collection's prominent ones.
+                "exemplars": 4096,
                 # Their similarity counts from the first value, and fully at the second.
                 "alike": (0.6, 0.85),
                 # The most that they add to a gain. It must be below the opening cost.

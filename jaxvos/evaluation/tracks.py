@@ -1,10 +1,9 @@
 """What a `segment` run says of the objects in its masks."""
 
-import json
 from pathlib import Path
 from typing import NamedTuple
 
-from jaxvos.errors import UsageError
+from jaxvos.io import stored
 
 
 class Track(NamedTuple):
@@ -20,16 +19,14 @@ def read_tracks(masks: Path) -> list[Track] | None:
     """Reads `tracks/<video>.json` for the folder `masks/<video>`, or returns None without one."""
     video = masks.resolve()
     files = (
-        root.parent / "tracks" / f"{video.relative_to(root)}.json"
+        root.parent / stored.tracks_path(video.relative_to(root).as_posix())
         for root in video.parents
         if root.name == "masks"
     )
     if (path := next(filter(Path.is_file, files), None)) is None:
         return None
-    try:
+    with stored.reading(path, "tracks") as tracks:
         return [
             Track(int(item["id"]), str(item["class"]), float(item["score"]), str(item["group"]))
-            for item in json.loads(path.read_bytes())["objects"]
+            for item in tracks["objects"]
         ]
-    except (OSError, ValueError, TypeError, KeyError) as error:
-        raise UsageError(f"{path}: not a readable tracks file: {error!r}") from error

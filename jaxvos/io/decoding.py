@@ -100,7 +100,7 @@ def first_frame(path: Path, stream: av.VideoStream) -> av.VideoFrame:
     """Decodes the first frame of a stream that has just been opened."""
     for frame in _decode(stream, enumerate(_demux(stream))):
         return frame
-    raise VideoError(f"{path}: the file has no frames")
+    raise VideoError(f"{path}: the file has no frames that can be decoded")
 
 
 def build_index(path: Path, *, interlaced: bool) -> Index:

@@ -1,7 +1,7 @@
 """The interface that every source of frames gives."""
 
 import abc
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import cv2
 import numpy as np
@@ -44,13 +44,32 @@ class Video(abc.ABC):
 
     @property
     def times(self) -> np.ndarray:
-        """Seconds from the first frame to each frame: float64, strictly increasing."""
+        """Seconds from the source's first frame to each frame: float64, strictly increasing."""
         return np.arange(len(self)) / NOMINAL_FPS
 
     @property
     def stems(self) -> tuple[str, ...]:
         """The name of each frame's mask, without extension."""
         return tuple(f"{i:05d}" for i in range(len(self)))
+
+    @property
+    def image_names(self) -> tuple[str, ...] | None:
+        """The name of each frame's file, if it has one."""
+        return None
+
+    @property
+    def numbers(self) -> np.ndarray:
+        """Each frame's number in the source, from 0."""
+        return np.arange(len(self))
+
+    @property
+    def source_length(self) -> int:
+        """How many frames the source has."""
+        return len(self)
+
+    @abc.abstractmethod
+    def fingerprint(self) -> str:
+        """A hash of the source's content. It reads all of it."""
 
     def read(
         self, start: int = 0, stop: int | None = None, *, step: int = 1, size: Size | None = None
@@ -70,12 +89,17 @@ class Video(abc.ABC):
             raise UsageError(f"{self.name}: cannot read the frames [{start}:{stop}:{step}]")
         if size is not None and min(size) < 1:
             raise UsageError(f"{self.name}: cannot scale frames to {size[0]}×{size[1]}")
-        frames = range(len(self))[start:stop:step]
-        return self._read(frames, size or self.size) if frames else iter(())
+        return self.read_at(range(len(self))[start:stop:step], size or self.size)
+
+    def read_at(self, frames: Sequence[int], size: Size) -> Iterator[np.ndarray]:
+        """Like `read`, for any rising frame indices."""
+        if np.any(np.diff(frames) <= 0):
+            raise ValueError("frame indices must rise")
+        return self._read(frames, size) if len(frames) else iter(())
 
     @abc.abstractmethod
-    def _read(self, frames: range, size: Size) -> Iterator[np.ndarray]:
-        """Yields the frames of an ascending range that is not empty."""
+    def _read(self, frames: Sequence[int], size: Size) -> Iterator[np.ndarray]:
+        """Yields the frames at rising indices, of which there are some."""
 
 
 def check_size(source: object, size: Size) -> None:

@@ -1,6 +1,7 @@
 """A video held in memory."""
 
-from collections.abc import Iterator
+import hashlib
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import numpy.typing as npt
@@ -41,5 +42,12 @@ class ArrayVideo(Video):
         check_size(self.name, size)
         return size
 
-    def _read(self, frames: range, size: Size) -> Iterator[np.ndarray]:
+    def fingerprint(self) -> str:
+        """A hash of the shape and the pixels."""
+        digest = hashlib.sha256(repr(self._frames.shape).encode())
+        for frame in self._frames:
+            digest.update(frame.tobytes())
+        return digest.hexdigest()
+
+    def _read(self, frames: Sequence[int], size: Size) -> Iterator[np.ndarray]:
         return (resized(self._frames[i], size) for i in frames)

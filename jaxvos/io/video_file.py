@@ -2,9 +2,10 @@
 
 import contextlib
 import functools
+import hashlib
 import itertools
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,6 +19,8 @@ from jaxvos.io.video import Size, Video, check_size
 
 # Without the last two flags, FFmpeg rounds colours down by 1 to 2 levels on average.
 SCALING = Interpolation.AREA | Interpolation.FULL_CHR_H_INT | Interpolation.ACCURATE_RND
+
+_LONG_GAP = 64  # Frames past which seeking beats decoding.
 
 
 class _Orientation(NamedTuple):
@@ -93,12 +96,27 @@ class FileVideo(Video):
         """Seconds from the first frame to each frame, from the file's timestamps."""
         return self._index.times.copy()
 
-    def _read(self, frames: range, size: Size) -> Iterator[np.ndarray]:
+    def fingerprint(self) -> str:
+        """A hash of the file's bytes."""
+        with decoding.naming(self.path), self.path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+
+    def _read(self, frames: Sequence[int], size: Size) -> Iterator[np.ndarray]:
+        # A seek goes back to a keyframe, so it saves only the frames before the last one.
+        points = np.append(0, self._index.seek_points[:, 0])
+        restarts = points[np.searchsorted(points, frames[1:], side="right") - 1]
+        gaps = np.flatnonzero(restarts - np.asarray(frames[:-1], int) > _LONG_GAP)
+        for run in np.split(np.asarray(frames), gaps + 1):
+            yield from self._read_run(run, size)
+
+    def _read_run(self, frames: np.ndarray, size: Size) -> Iterator[np.ndarray]:
+        wanted = np.zeros(frames[-1] - frames[0] + 1, bool)
+        wanted[frames - frames[0]] = True
         orientation = self._header.orientation
         width, height = orientation.turn_size(size)
-        reformatter = VideoReformatter()
-        with contextlib.closing(decoding.decode_from(self.path, self._index, frames[0])) as decoded:
-            for frame in itertools.islice(decoded, 0, frames[-1] - frames[0] + 1, frames.step):
+        reformatter, start = VideoReformatter(), int(frames[0])
+        with contextlib.closing(decoding.decode_from(self.path, self._index, start)) as decoded:
+            for frame in itertools.compress(itertools.islice(decoded, len(wanted)), wanted):
                 with decoding.naming(self.path):
                     rgb = reformatter.reformat(frame, width, height, "rgb24", interpolation=SCALING)
                 pixels = rgb.to_ndarray()

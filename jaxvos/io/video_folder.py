@@ -1,8 +1,9 @@
 """A video stored as a folder of images."""
 
 import functools
+import hashlib
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -46,7 +47,19 @@ class FolderVideo(Video):
         """The stem of each image."""
         return tuple(path.stem for path in self.files)
 
-    def _read(self, frames: range, size: Size) -> Iterator[np.ndarray]:
+    @property
+    def image_names(self) -> tuple[str, ...]:
+        """The name of each image."""
+        return tuple(path.name for path in self.files)
+
+    def fingerprint(self) -> str:
+        """A hash of the images' bytes."""
+        digest = hashlib.sha256()
+        for path in self.files:
+            digest.update(hashlib.sha256(path.read_bytes()).digest())
+        return digest.hexdigest()
+
+    def _read(self, frames: Sequence[int], size: Size) -> Iterator[np.ndarray]:
         for i in frames:
             frame = read_image(self.files[i])
             height, width, _ = frame.shape

@@ -40,6 +40,7 @@ def bind(
     """Jits `function` with `network` as its first argument.
 
     The network is taken apart once. `nnx.jit` would walk its hundreds of modules on every call.
+    Under `jax.default_device`, its weights are copied to that device once.
     """
     leaves, structure = jax.tree.flatten(network)
 
@@ -47,4 +48,12 @@ def bind(
     def call(leaves: list[jax.Array], *args: Any, **kwargs: Any) -> Output:
         return function(jax.tree.unflatten(structure, leaves), *args, **kwargs)
 
-    return functools.partial(jax.jit(call), leaves)
+    compiled = jax.jit(call)
+    placed = functools.cache(functools.partial(jax.device_put, leaves))
+
+    def run(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Output:
+        device = jax.config.jax_default_device  # type: ignore[attr-defined]
+        weights = placed(device) if isinstance(device, jax.Device) else leaves
+        return compiled(weights, *args, **kwargs)
+
+    return run

@@ -1,17 +1,17 @@
 """What the runner asks of a recipe, and what it gives one."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple, Protocol, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
 Summary = TypeVar("Summary")
 Payload = TypeVar("Payload")
-Choice = TypeVar("Choice")
+State = TypeVar("State")
 
 
 class Clip(Protocol):
-    """A video as a recipe sees it: pixels and times, with no name and no path."""
+    """A video as one stage sees it: pixels and times, with no name and no path."""
 
     @property
     def size(self) -> tuple[int, int]:
@@ -21,12 +21,22 @@ class Clip(Protocol):
     def times(self) -> np.ndarray:
         """Each frame's time in seconds."""
 
+    @property
+    def masked(self) -> int:
+        """How many frames an interrupted `segment` has masked. A recipe may begin after them."""
+
     def frames(self, indices: Sequence[int], size: tuple[int, int]) -> Iterator[np.ndarray]:
         """Streams the frames at rising or falling `indices`, as uint8 RGB scaled to `size`."""
 
+    def checkpoint(self, state: object) -> None:
+        """Offers all that the stage needs to go on from here. The runner saves it now and then."""
+
+    def restore(self, fresh: State) -> State:
+        """Returns the state that an interrupted run of this stage saved, or else `fresh`."""
+
 
 class Subject(NamedTuple):
-    """An object that a recipe has kept.
+    """An object that a recipe has chosen.
 
     Attributes:
         class_name: In COCO's spelling.
@@ -41,23 +51,61 @@ class Subject(NamedTuple):
     group: str
 
 
-class Segmentation(NamedTuple):
-    """One video's result.
+class Verdict(NamedTuple):
+    """What selection made of one tracklet.
 
     Attributes:
-        subjects: The object with id `i` is `subjects[i - 1]`.
-        masks: A (height, width) map of ids for each frame in turn; 0 is the background.
+        class_name: In COCO's spelling.
+        first: Its first frame.
+        last: Its last frame.
+        gain: What it added to the objective or, if it was dropped, what it would have added.
+        kept: Whether it was chosen.
     """
 
+    class_name: str
+    first: int
+    last: int
+    gain: float
+    kept: bool
+
+
+class Choice(NamedTuple):
+    """What selection decides for one video.
+
+    Attributes:
+        plan: What `segment` needs. A rerun keeps a video's masks if its plan is the same, so
+            names and gains, which shift with the rest of the collection, stay out of it.
+        subjects: The chosen objects.
+        verdicts: On the tracklets that were considered.
+    """
+
+    plan: Any
     subjects: Sequence[Subject]
+    verdicts: Sequence[Verdict] = ()
+
+
+class Segmentation(NamedTuple):
+    """One video's masks.
+
+    Attributes:
+        kept: The object with id `i` is the choice's subject number `kept[i - 1]`.
+        masks: A (height, width) map of ids for each frame from `start` on; 0 is the background.
+        start: At most `Clip.masked`.
+    """
+
+    kept: Sequence[int]
     masks: Iterator[np.ndarray]
+    start: int = 0
 
 
-class Recipe(Protocol[Summary, Payload, Choice]):
-    """A method in three stages. Only `select` sees more than one video.
+class Recipe(Protocol[Summary, Payload]):
+    """A method in three stages. Only `select` sees more than one video, and it needs no network.
 
     Making a recipe is cheap: its networks load in `prepare`, once the call is known to be right.
-    Summaries, payloads and choices can be pickled.
+    Until then it can be pickled. Threads may run its stages on several videos at once.
+
+    Summaries, payloads, plans and checkpoints are plain data: numbers, strings, bytes, arrays,
+    ranges, and lists, tuples, dicts, named tuples and dataclasses of those.
     """
 
     @property
@@ -71,7 +119,9 @@ class Recipe(Protocol[Summary, Payload, Choice]):
         """Loads the networks, or raises `WeightsError`.
 
         Returns:
-            Entries for the run record. Under "weights" is each network's SHA-256, by name.
+            Entries for the run record. Under "weights" is each network's SHA-256, by name. A
+            recipe that no config made is resumed only if it gives a "version", which must change
+            whenever its results may.
         """
 
     def discover(self, clip: Clip, tags: Sequence[str]) -> tuple[Summary, Payload]:
@@ -82,5 +132,5 @@ class Recipe(Protocol[Summary, Payload, Choice]):
     ) -> Sequence[Choice]:
         """Chooses among the collection's tracklets, given each video's classes, if it has any."""
 
-    def segment(self, clip: Clip, payload: Payload, choice: Choice) -> Segmentation:
+    def segment(self, clip: Clip, payload: Payload, plan: Any) -> Segmentation:
         """Masks a video's chosen tracklets."""

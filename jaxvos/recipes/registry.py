@@ -8,7 +8,7 @@ from jaxvos.errors import UsageError
 from jaxvos.recipes.base import Recipe
 
 
-def build(config: ConfigDict) -> Recipe[Any, Any, Any]:
+def build(config: ConfigDict) -> Recipe[Any, Any]:
     """Returns the recipe in `config.recipe`, and imports no other."""
     frozen = FrozenConfigDict(config)
     match config.get("recipe"):

@@ -1,63 +1,58 @@
-"""Turns a recipe's stream of masks into a video's result."""
+"""Turns a stream of masks into a video's result."""
 
-import functools
-import zlib
-from collections.abc import Callable
+import array
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import scipy.ndimage
 
-from jaxvos.io import Size, Video
-from jaxvos.recipes.base import Segmentation
+from jaxvos.recipes.base import Verdict
 from jaxvos.results import Masks, TrackedObject, VideoResult
+from jaxvos.runner.tasks import Order
 
 
-def collect(
-    video: Video,
-    found: Segmentation,
-    *,
-    write: Callable[[int, np.ndarray], None],
-    read: Callable[[int], np.ndarray],
-) -> VideoResult:
-    """Hands each frame's mask to `write`, and notes where each object is.
+class Located(NamedTuple):
+    """The objects of a video's masks, by id.
 
-    Args:
-        video: The source.
-        found: Its segmentation.
-        write: Takes a frame's number and its mask.
-        read: Gives a frame's mask back.
+    Attributes:
+        kept: Each one's index among the choice's subjects.
+        tables: Each one's frame, x0, y0, x1, y1 on the frames that show it, in one row.
     """
-    rows: list[list[tuple[int, ...]]] = [[] for _ in found.subjects]
-    for frame, mask in zip(range(len(video)), found.masks, strict=True):
-        mask = mask.astype(_dtype(found), copy=False)
-        for index, place in enumerate(scipy.ndimage.find_objects(mask)):
+
+    kept: list[int]
+    tables: Sequence[Sequence[int]]
+
+
+def locate(kept: list[int], masks: Iterable[np.ndarray]) -> Located:
+    """Notes where each object is."""
+    tables = [array.array("i") for _ in kept]
+    for frame, mask in enumerate(masks):
+        places = scipy.ndimage.find_objects(mask) if mask.any() else ()
+        for index, place in enumerate(places):
             if place is not None:
                 y, x = place
-                rows[index].append((frame, x.start, y.start, x.stop, y.stop))
-        write(frame, mask)
-    tables = (np.array(table, int).reshape(-1, 5) for table in rows)
-    objects = tuple(
-        TrackedObject(i, s.class_name, float(s.score), float(s.gain), s.group, t[:, 0], t[:, 1:])
-        for i, (s, t) in enumerate(zip(found.subjects, tables, strict=True), 1)
+                tables[index].extend((frame, x.start, y.start, x.stop, y.stop))
+    return Located(kept, tables)
+
+
+def result_of(order: Order, located: Located, read: Callable[[int], np.ndarray]) -> VideoResult:
+    """Names the objects. `read` gives a frame's mask."""
+    video, objects = order.video, []
+    for number, (index, row) in enumerate(zip(*located, strict=True), 1):
+        name, score, gain, group = order.choice.subjects[index]
+        table = np.array(row, int).reshape(-1, 5)
+        objects.append(
+            TrackedObject(number, name, float(score), float(gain), group, table[:, 0], table[:, 1:])
+        )
+    return VideoResult(
+        tuple(objects),
+        Masks(len(video), read),
+        video.size,
+        video.times,
+        video.numbers,
+        tuple(
+            Verdict(name, int(first), int(last), float(gain), bool(kept))
+            for name, first, last, gain, kept in order.choice.verdicts
+        ),
     )
-    return VideoResult(objects, Masks(len(video), read), video.size, video.times)
-
-
-def in_memory(video: Video, found: Segmentation) -> VideoResult:
-    """Keeps the masks deflated, at a few kilobytes each."""
-    packed: list[bytes] = []
-    return collect(
-        video,
-        found,
-        write=lambda _, mask: packed.append(zlib.compress(mask.tobytes(), 1)),
-        read=functools.partial(_inflate, packed, _dtype(found), video.size),
-    )
-
-
-def _dtype(found: Segmentation) -> np.dtype:
-    # 255 stands for "void" in the data sets' 8-bit masks.
-    return np.min_scalar_type(len(found.subjects) + 1)
-
-
-def _inflate(packed: list[bytes], dtype: np.dtype, size: Size, frame: int) -> np.ndarray:
-    return np.frombuffer(bytearray(zlib.decompress(packed[frame])), dtype).reshape(size[::-1])

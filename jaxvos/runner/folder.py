@@ -1,28 +1,30 @@
-"""The output folder. jaxvos overwrites and deletes only what it wrote there."""
+"""The output folder as the destination of a run."""
 
 import contextlib
 import functools
-import json
+import logging
 import os
 import shutil
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
 import filelock
-import numpy as np
 
+from jaxvos import report
 from jaxvos.errors import UsageError
-from jaxvos.io import OverlayWriter, Video, read_mask, write_json, write_mask
-from jaxvos.recipes.base import Segmentation
-from jaxvos.results import VideoResult
-from jaxvos.runner.collect import collect
+from jaxvos.io import stored, write_json
+from jaxvos.results import Results, VideoResult
+from jaxvos.runner.collect import Located
+from jaxvos.runner.ledger import HIDDEN, Entry, Ledger, checksum, in_the_way
+from jaxvos.runner.shelf import Shelf
+from jaxvos.runner.staging import stage, staging_key, stored_result
+from jaxvos.runner.tasks import Order, Task
 
-FORMAT = 1
-"""The version of the tracks files and of the run record."""
+_OUTPUTS = (stored.RECORD, "masks", "overlays", "tracks")
+_TABLE, _PAGE = "summary.csv", "index.html"
+_COLLECTION = ""  # The ledger's name for those two.
 
-_RECORD = "run.json"
-_OUTPUTS = (_RECORD, "masks", "overlays", "tracks")
+_log = logging.getLogger(__name__)
 
 
 @contextlib.contextmanager
@@ -36,112 +38,105 @@ def claim(path: str | os.PathLike[str], *, overlays: bool) -> Iterator["OutputFo
         raise UsageError("the output folder's name is empty")
     root = Path(path).absolute()
     foreign = [name for name in _OUTPUTS if _has_content(root / name)]
-    if foreign and "jaxvos" not in _read(root / _RECORD).get("versions", ()):
+    if foreign and not _has_our_record(root):
         raise UsageError(
             f"{Path(path, foreign[0])} was not written by jaxvos; choose another output folder"
         )
-    work = root / ".jaxvos"
+    ledger = Ledger(root)
+    for name in ledger.strangers(_COLLECTION, [_TABLE, _PAGE]):
+        raise UsageError(in_the_way(Path(path, name)))
     with contextlib.ExitStack() as stack:
         try:
-            work.mkdir(parents=True, exist_ok=True)
-            stack.enter_context(filelock.FileLock(work / "lock", timeout=0))
+            ledger.work.mkdir(parents=True, exist_ok=True)
+            stack.enter_context(filelock.FileLock(root / HIDDEN / "lock", timeout=0))
         except filelock.Timeout as error:
             raise UsageError(f"{path}: another run is writing to this folder") from error
         except OSError as error:
             raise UsageError(f"{path}: cannot write there: {error.strerror}") from error
-        yield OutputFolder(root, work / "staged", overlays)
+        yield OutputFolder(ledger, overlays)
 
 
 class OutputFolder:
-    """Writes a run's files. A video's earlier result stays until the new one is whole."""
+    """Writes a run's files. A video's earlier result stays until the new one is whole.
 
-    def __init__(self, root: Path, staging: Path, overlays: bool) -> None:
-        self._root, self._staging, self._overlays = root, staging, overlays
+    Attributes:
+        work: The folder that tasks write to.
+    """
 
-    def write_record(self, record: Mapping[str, object]) -> None:
-        """Writes `run.json`."""
-        write_json(self._root / _RECORD, {"format": FORMAT, **record})
+    def __init__(self, ledger: Ledger, overlays: bool) -> None:
+        self.work = ledger.work
+        self._ledger, self._overlays = ledger, overlays
+        self._in_use: set[str] = set()
+        self._with_overlay: set[str] = set()
 
-    def write_video(self, video: Video, found: Segmentation) -> VideoResult:
-        """Writes a video's masks, its overlay unless it is empty, and last of all its tracks."""
-        shutil.rmtree(self._staging, ignore_errors=True)
-        try:
-            result = self._stage(video, found)
-            self._publish(video, result)
-        finally:
-            shutil.rmtree(self._staging, ignore_errors=True)
-        return result
+    def begin(self, record: Mapping[str, object], names: Collection[str]) -> None:
+        """Marks the run as unfinished, and sets aside the results of videos not in `names`."""
+        self._write_record(record, finished=False)
+        self._keep_only(names)
 
-    def _stage(self, video: Video, found: Segmentation) -> VideoResult:
-        labels = {i: f"{s.class_name} {i}" for i, s in enumerate(found.subjects, 1)}
-        images = video.read() if self._overlays and labels else None
-        stems, times = video.stems, video.times
-        with OverlayWriter(self._staging / "overlay.mp4", video.size, labels) as overlay:
+    def shelf(self, key: str) -> Shelf:
+        """Holds what earlier runs have left under this key."""
+        self._in_use.add(key)
+        return Shelf(self.work / key)
 
-            def write(frame: int, mask: np.ndarray) -> None:
-                write_mask(self._staging / f"{stems[frame]}.png", mask, objects=len(labels))
-                if images is not None:
-                    overlay.write(next(images), mask, times[frame])
+    def task(self, order: Order) -> Task:
+        """Stages what a video's result lacks."""
+        self._in_use.add(staging_key(order))
+        self._ledger.recover(order.video.name)
+        return functools.partial(stage, order, self._ledger, self._overlays)
 
-            read = functools.partial(_read_mask, self._root / "masks" / video.name, stems)
-            return collect(video, found, write=write, read=read)
+    def finish(self, order: Order, entry: Entry) -> VideoResult:
+        """Moves a video's staged files into place."""
+        self._ledger.publish(entry)
+        if stored.overlay_path(entry.name) in entry.files:
+            self._with_overlay.add(entry.name)
+        located = Located(entry.notes["kept"], entry.notes["tables"])
+        return stored_result(order, located, self._ledger.root)
 
-    def _publish(self, video: Video, result: VideoResult) -> None:
-        masks = self._root / "masks" / video.name
-        tracks = self._root / "tracks" / f"{video.name}.json"
-        overlay = self._root / "overlays" / f"{video.name}.mp4"
-        moves = {self._staging / f"{stem}.png": masks / f"{stem}.png" for stem in video.stems}
-        if (self._staging / "overlay.mp4").exists():
-            moves[self._staging / "overlay.mp4"] = overlay
-        for folder in {path.parent for path in moves.values()}:
-            folder.mkdir(parents=True, exist_ok=True)
+    def end(
+        self, record: Mapping[str, object], results: Results, tags: Mapping[str, Sequence[str]]
+    ) -> None:
+        """Writes the collection's files, and drops the work that no result rests on."""
+        needed = self._keep_only(results.keys()) | self._in_use
+        for folder in self.work.iterdir():
+            if folder.name not in needed:
+                shutil.rmtree(folder, ignore_errors=True)
 
-        # Another video's masks may lie below this one's, so the old ones go one by one.
-        earlier = _read(tracks).get("stems", ())
-        if earlier:
-            tracks.unlink()
-            overlay.unlink(missing_ok=True)
-        for stem in set(earlier) - set(video.stems):
-            (masks / f"{Path(stem).name}.png").unlink(missing_ok=True)
-        for staged, path in moves.items():
-            shutil.move(staged, path)
-        write_json(tracks, _tracks(result, video.stems), indent=None)
+        staging = self.work / "collection"
+        report.write_table(staging / _TABLE, results, tags)
+        report.write_page(staging / _PAGE, results, self._with_overlay)
+        files = {name: checksum(staging / name) or 0 for name in (_TABLE, _PAGE)}
+        self._ledger.publish(Entry(_COLLECTION, files, staging.name, {}))
+        self._write_record(record, finished=True)
 
+    def _keep_only(self, names: Collection[str]) -> set[str]:
+        """Sets the other videos aside, and returns the keys of all the entries' work."""
+        moved, keys = 0, set()
+        for entry in self._ledger:
+            if entry.name != _COLLECTION:
+                keys |= {entry.staging, entry.notes.get("discovery", "")}
+                moved += entry.name not in names and self._ledger.set_aside(entry)
+        if moved:
+            _log.warning(
+                "earlier results of videos that failed or are not among the inputs (%d) now lie in "
+                "%s; a run that includes such a video brings them back",
+                moved,
+                self._ledger.aside,
+            )
+        return keys
 
-def _tracks(result: VideoResult, stems: Sequence[str]) -> dict[str, Any]:
-    objects = [
-        {
-            "id": item.id,
-            "class": item.class_name,
-            "score": round(item.score, 4),
-            "gain": round(item.gain, 4),
-            "group": item.group,
-            "frames": item.frames.tolist(),
-            "boxes": item.boxes.tolist(),
-        }
-        for item in result.objects
-    ]
-    return {
-        "format": FORMAT,
-        "frames": len(stems),
-        "size": result.size,
-        "objects": objects,
-        "times": result.times.round(6).tolist(),
-        "stems": stems,
-    }
+    def _write_record(self, record: Mapping[str, object], *, finished: bool) -> None:
+        # By way of the work folder, so that a kill leaves no temporary file among the results.
+        staged = self.work / "record" / stored.RECORD
+        write_json(staged, {"format": stored.FORMAT, "finished": finished, **record})
+        staged.replace(self._ledger.root / stored.RECORD)
 
 
 def _has_content(path: Path) -> bool:
     return any(path.iterdir()) if path.is_dir() else path.exists()
 
 
-def _read(path: Path) -> dict[str, Any]:
-    """A JSON object, or an empty one if the file holds none."""
-    try:
-        return dict(json.loads(path.read_bytes()))
-    except (OSError, ValueError, TypeError):
-        return {}
-
-
-def _read_mask(folder: Path, stems: Sequence[str], frame: int) -> np.ndarray:
-    return read_mask(folder / f"{stems[frame]}.png")
+def _has_our_record(root: Path) -> bool:
+    with contextlib.suppress(UsageError), stored.reading(root / stored.RECORD, "run") as record:
+        return "jaxvos" in record["versions"]
+    return False

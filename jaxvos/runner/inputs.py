@@ -53,7 +53,7 @@ def _check_names(videos: Sequence[Video]) -> None:
 
 def assign_tags(
     videos: Sequence[Video],
-    recipe: Recipe[Any, Any, Any],
+    recipe: Recipe[Any, Any],
     tags: PathLike | Mapping[str, Classes] | None,
     classes: Classes | None,
 ) -> dict[str, tuple[str, ...]]:

@@ -1,57 +1,74 @@
 """Progress bars, which follow a recipe by the frames that it reads and the masks that it gives."""
 
-from collections.abc import Iterator
-from typing import Self
+import threading
+from collections.abc import Callable, Iterator, Mapping
 
 import numpy as np
 from tqdm.auto import tqdm
 
-
-def frame_bar(stage: str, frames: int, shown: bool) -> tqdm:
-    """The bar of one stage over the whole collection."""
-    return tqdm(
-        desc=f"{stage:8}",
-        total=frames,
-        unit="frame",
-        disable=not shown,
-        mininterval=0.5,
-        smoothing=0.02,
-    )
+Report = Callable[[float], None]
+"""Takes the share of one video's work that is done."""
 
 
-class VideoProgress:
-    """One video's part of a bar, which is full when the block ends.
+class Bar:
+    """The bar of one stage over the whole collection.
 
     Args:
-        bar: To advance.
+        stage: Its label.
+        sizes: How many units each video counts, by its name.
+        unit: What is counted.
+        shown: Whether to draw it.
+    """
+
+    def __init__(self, stage: str, sizes: Mapping[str, int], unit: str, shown: bool) -> None:
+        self._sizes, self._done = sizes, dict.fromkeys(sizes, 0)
+        self._lock = threading.Lock()
+        self._bar = tqdm(
+            desc=f"{stage:8}",
+            total=sum(sizes.values()),
+            unit=unit,
+            disable=not shown,
+            mininterval=0.5,
+            smoothing=0.02,
+        )
+
+    def report(self, name: str, share: float) -> None:
+        """Notes how far a video is."""
+        with self._lock:
+            done = int(share * self._sizes[name])
+            self._bar.update(done - self._done[name])
+            self._done[name] = done
+
+    def close(self) -> None:
+        """Ends its line."""
+        self._bar.close()
+
+
+class Meter:
+    """Works out how far a recipe is with one video.
+
+    Args:
+        report: Is told.
         frames: The video's length.
         reading: The share of the work that is done once the last frame has been read.
     """
 
-    def __init__(self, bar: tqdm, frames: int, reading: float) -> None:
-        self._bar, self._frames, self._reading = bar, frames, reading
-        self._read = self._masked = self._shown = 0
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
-        if kind is None:
-            self._bar.update(self._frames - self._shown)
+    def __init__(self, report: Report, frames: int, reading: float) -> None:
+        self._report, self._frames, self._reading = report, frames, reading
+        self._read = self._masked = 0
 
     def read(self, index: int) -> None:
         """Notes that a frame was served."""
         self._read = max(self._read, index + 1)
-        self._show()
+        self._tell()
 
-    def masked(self, masks: Iterator[np.ndarray]) -> Iterator[np.ndarray]:
-        """Passes masks on, and counts them."""
-        for mask in masks:
-            self._masked += 1
-            self._show()
+    def masked(self, masks: Iterator[np.ndarray], start: int) -> Iterator[np.ndarray]:
+        """Passes on the masks from the frame `start`, and counts them."""
+        for frame, mask in enumerate(masks, start):
+            self._masked = frame + 1
+            self._tell()
             yield mask
 
-    def _show(self) -> None:
-        done = int(self._reading * self._read + (1 - self._reading) * self._masked)
-        self._bar.update(done - self._shown)
-        self._shown = done
+    def _tell(self) -> None:
+        done = self._reading * self._read + (1 - self._reading) * self._masked
+        self._report(done / self._frames)

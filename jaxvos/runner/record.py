@@ -1,7 +1,13 @@
-"""What a run's record says of the software and the machine."""
+"""What a run's record says of the software and the machine, and what makes two runs alike."""
 
+import functools
+import hashlib
 import importlib.metadata
+import json
 import platform
+import uuid
+from collections.abc import Mapping
+from pathlib import Path
 
 import cv2
 import jax
@@ -12,8 +18,31 @@ _PACKAGES = ("jaxvos", "jax", "jaxlib", "flax", "numpy", "av")
 def environment() -> dict[str, object]:
     """The versions and the device."""
     versions = {name: importlib.metadata.version(name) for name in _PACKAGES}
-    device = jax.devices()[0]
+    device = jax.local_devices()[0]
     return {
         "versions": {**versions, "python": platform.python_version(), "opencv": cv2.__version__},
         "device": {"platform": device.platform, "kind": device.device_kind},
     }
+
+
+@functools.cache
+def code_digest() -> str:
+    """A hash of jaxvos's source, which people edit without changing its version."""
+    digest = hashlib.sha256()
+    for path in sorted(Path(__file__).parents[1].rglob("[a-z_]*.py")):
+        digest.update(path.read_bytes())
+    return digest.hexdigest()
+
+
+def identity(recipe: object, config: object, loaded: Mapping[str, object]) -> str:
+    """Equal for two runs only if one's work will do for the other.
+
+    Args:
+        recipe: The method.
+        config: Its settings as in the record, or None if the caller made it.
+        loaded: The record's entries on the networks and the machine.
+    """
+    if config is None and "version" not in loaded:
+        return uuid.uuid4().hex
+    software = {name: value for name, value in loaded.items() if name != "device"}
+    return json.dumps([type(recipe).__name__, config, software, code_digest()], sort_keys=True)

@@ -2,116 +2,159 @@
 
 import contextlib
 import errno
+import functools
 import logging
-import pickle
-import tempfile
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any
-
-from tqdm.auto import tqdm
+from typing import Any, Protocol
 
 from jaxvos.errors import VideoError
 from jaxvos.io import Video
-from jaxvos.recipes.base import Recipe, Segmentation
+from jaxvos.recipes.base import Recipe
 from jaxvos.results import Results, VideoResult
-from jaxvos.runner.frames import Frames
-from jaxvos.runner.progress import VideoProgress, frame_bar
+from jaxvos.runner import tasks
+from jaxvos.runner.executors import Executor
+from jaxvos.runner.packing import digest, unpack
+from jaxvos.runner.progress import Bar
+from jaxvos.runner.shelf import Shelf
+from jaxvos.runner.tasks import Order, Task
 
 _QUICK_TO_OPEN = 30  # Videos that need no bar for it.
 
 _log = logging.getLogger(__name__)
 
 
+class Destination(Protocol):
+    """Where a run's work goes."""
+
+    def shelf(self, key: str) -> Shelf:
+        """The place of the discovery that has this key."""
+
+    def task(self, order: Order) -> Task:
+        """What a worker must do for a video's result."""
+
+    def finish(self, order: Order, outcome: Any) -> VideoResult:
+        """Takes what that task returned."""
+
+
 class Run:
     """One collection's way through a recipe. A video that fails does not stop the others.
 
     Args:
-        videos: The collection; their names differ. They are opened here.
+        executor: Does the work on each video.
         progress: Whether to draw progress bars on standard error.
 
     Attributes:
         results: What there is so far.
     """
 
-    def __init__(self, videos: Sequence[Video], *, progress: bool) -> None:
+    def __init__(self, executor: Executor, *, progress: bool) -> None:
         self.results = Results({}, {}, {})
-        self._videos = videos
-        self._progress = progress
-        with self.timed("open"):
-            shown = progress and len(videos) > _QUICK_TO_OPEN
-            for video in tqdm(videos, f"{'open':8}", unit="video", disable=not shown):
-                with self._reported(video):
-                    _ = len(video), video.size
+        self._executor, self._progress = executor, progress
+        self._videos: dict[str, Video] = {}
+        self._contents: dict[str, str] = {}
+
+    def open(self, videos: Sequence[Video], *, hashed: bool) -> None:
+        """Counts each video's frames and, if its work is to be kept, hashes it. Names differ."""
+        self._videos = {video.name: video for video in videos}
+
+        def take(name: str, opened: tuple[Video, str]) -> None:
+            self._videos[name], self._contents[name] = opened
+
+        shown = self._progress and len(videos) > _QUICK_TO_OPEN
+        bar = Bar("open", dict.fromkeys(self._videos, 1), "video", shown)
+        self._map("open", lambda v: functools.partial(tasks.open_video, v, hashed), take, bar)
+
+    def load(self) -> dict[str, object]:
+        """Loads the networks, and returns the run record's entries on them and on the machine."""
+        with self._timed("load"):
+            ((_, result),) = self._executor.map({"": tasks.prepare}, lambda *_: None)
+            return result()
 
     @property
-    def pending(self) -> list[Video]:
-        """The videos that have not failed."""
-        return [video for video in self._videos if video.name not in self.results.failures]
+    def pending(self) -> dict[str, Video]:
+        """The videos that have not failed, by their names."""
+        return {n: video for n, video in self._videos.items() if n not in self.results.failures}
+
+    def through(
+        self,
+        recipe: Recipe[Any, Any],
+        destination: Destination,
+        *,
+        identity: str,
+        tags: Mapping[str, Sequence[str]],
+        keep_all: bool,
+    ) -> None:
+        """Runs the recipe's three stages.
+
+        Args:
+            recipe: The executor's.
+            destination: Takes the work.
+            identity: Stands for the recipe in the keys of work that a later run may reuse.
+            tags: Each video's classes, as `recipe.canonical` spells them.
+            keep_all: Whether to keep every confident object, not just the prominent ones.
+        """
+        keys = {name: digest(identity, self._contents[name], tags[name]) for name in self.pending}
+        shelves = {name: destination.shelf(key) for name, key in keys.items()}
+        summaries: dict[str, Any] = {}
+        self._map(
+            "discover",
+            lambda v: functools.partial(tasks.discover, v, tags[v.name], shelves[v.name]),
+            lambda name, packed: summaries.update({name: unpack(packed)}),
+        )
+        if not summaries:
+            return
+
+        with self._timed("select"):
+            names = sorted(summaries)  # So that not even a tie depends on the order of the inputs.
+            choices = recipe.select(
+                [summaries.pop(name) for name in names], [tags[name] for name in names], keep_all
+            )
+        orders = {
+            name: Order(self._videos[name], keys[name], shelves[name], choice)
+            for name, choice in zip(names, choices, strict=True)
+        }
+
+        done: dict[str, VideoResult] = {}
+        self._map(
+            "segment",
+            lambda video: destination.task(orders[video.name]),
+            lambda name, outcome: done.update({name: destination.finish(orders[name], outcome)}),
+        )
+        self.results.videos.update({name: done[name] for name in self.pending})
+
+    def _map(
+        self,
+        stage: str,
+        task_of: Callable[[Video], Task],
+        take: Callable[[str, Any], None],
+        bar: Bar | None = None,
+    ) -> None:
+        frames = {} if bar else {name: len(video) for name, video in self.pending.items()}
+        bar = bar or Bar(stage, frames, "frame", self._progress)
+        with self._timed(stage), contextlib.closing(bar):
+            work = {}
+            for name, video in self.pending.items():
+                with self._reported(name):
+                    work[name] = task_of(video)
+            with contextlib.closing(self._executor.map(work, bar.report)) as outcomes:
+                for name, result in outcomes:
+                    with self._reported(name):
+                        take(name, result())
+                    bar.report(name, 1.0)
 
     @contextlib.contextmanager
-    def timed(self, stage: str) -> Iterator[None]:
-        """Records how long a stage takes."""
+    def _timed(self, stage: str) -> Iterator[None]:
         start = time.perf_counter()
         yield
         self.results.seconds[stage] = round(time.perf_counter() - start, 3)
 
-    def through(
-        self,
-        recipe: Recipe[Any, Any, Any],
-        consume: Callable[[Video, Segmentation], VideoResult],
-        *,
-        tags: Mapping[str, Sequence[str]],
-        keep_all: bool,
-    ) -> None:
-        """Runs a prepared recipe's three stages.
-
-        Args:
-            recipe: The method.
-            consume: Takes a video's masks as they stream.
-            tags: Each video's classes, as `recipe.canonical` spells them.
-            keep_all: Whether to keep every confident object, not just the prominent ones.
-        """
-        summaries, offsets = {}, {}
-        # Payloads wait on disk, in a file with no name, which not even a kill leaves behind.
-        with tempfile.TemporaryFile() as payloads:
-
-            def discover(video: Video, progress: VideoProgress) -> None:
-                summary, payload = recipe.discover(Frames(video, progress.read), tags[video.name])
-                summaries[video.name], offsets[video.name] = summary, payloads.tell()
-                pickle.dump(payload, payloads)
-
-            def segment(video: Video, progress: VideoProgress) -> None:
-                payloads.seek(offsets[video.name])
-                clip = Frames(video, progress.read)
-                found = recipe.segment(clip, pickle.load(payloads), choices[video.name])
-                found = found._replace(masks=progress.masked(found.masks))
-                self.results.videos[video.name] = consume(video, found)
-
-            self._each("discover", discover, reading=1.0)
-            if not summaries:
-                return
-            with self.timed("select"):
-                their_tags = [tags[name] for name in summaries]
-                chosen = recipe.select(list(summaries.values()), their_tags, keep_all)
-                choices = dict(zip(summaries, chosen, strict=True))
-            self._each("segment", segment, reading=0.7)
-
-    def _each(
-        self, stage: str, work: Callable[[Video, VideoProgress], None], *, reading: float
-    ) -> None:
-        videos = self.pending
-        with self.timed(stage), frame_bar(stage, sum(map(len, videos)), self._progress) as bar:
-            for video in videos:
-                with VideoProgress(bar, len(video), reading) as progress, self._reported(video):
-                    work(video, progress)
-
     @contextlib.contextmanager
-    def _reported(self, video: Video) -> Iterator[None]:
+    def _reported(self, name: str) -> Iterator[None]:
         try:
             yield
         except (VideoError, OSError) as error:
             if getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT):
                 raise  # Every later video would fail too.
-            self.results.failures[video.name] = str(error)
-            _log.error("%s", error)
+            self.results.failures[name] = str(error)
+            _log.error("%s", error if name in str(error) else f"{name}: {error}")

@@ -1,6 +1,5 @@
 """Pairs videos with their masks, and says which class each id in a mask stands for."""
 
-import json
 import logging
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,7 +9,7 @@ import numpy as np
 
 from jaxvos.classes import canonical
 from jaxvos.errors import UsageError
-from jaxvos.io import Video, read_mask
+from jaxvos.io import Video, read_mask, stored
 from jaxvos.io.names import images_by_stem
 
 VOID = 255
@@ -54,7 +53,7 @@ def find_labels(
     is_run = (root / "masks").is_dir() and (root / "tracks").is_dir()
     paired = _pair(videos, root / "masks" if is_run else root)
     if is_run:
-        ids = [_read_tracks(root / "tracks" / f"{video.name}.json") for video, _ in paired]
+        ids = [_read_tracks(root / stored.tracks_path(video.name)) for video, _ in paired]
         present = sorted({name for objects in ids for name in objects.values()})
         if absent := [name for name in names if name not in present]:
             raise UsageError(f"{root} has no {absent[0]!r} in these videos, only {present}")
@@ -106,10 +105,5 @@ def _pair(videos: Sequence[Video], root: Path) -> list[tuple[Video, dict[int, Pa
 
 
 def _read_tracks(path: Path) -> dict[int, str]:
-    try:
-        tracks = json.loads(path.read_bytes())
-        if tracks["format"] == 1:
-            return {int(item["id"]): _spelling(item["class"]) for item in tracks["objects"]}
-    except (OSError, ValueError, LookupError, TypeError, AttributeError) as error:
-        raise UsageError(f"{path}: cannot read the tracks: {error!r}") from error
-    raise UsageError(f"{path}: its format is {tracks['format']}, and this jaxvos reads 1")
+    with stored.reading(path, "tracks") as tracks:
+        return {int(item["id"]): _spelling(item["class"]) for item in tracks["objects"]}

@@ -45,6 +45,41 @@ def test_segment_then_evaluate(footage, capsys):
     assert json.loads((footage / "scores.json").read_text())["J"] == pytest.approx(1 / 3)
 
 
+def test_thin_trim_and_export(footage):
+    save(footage / "in/a.mp4", square(20))
+    assert main(["segment", "in", "--out=out", "--fps=5", "--start=0.5", "--end=1.2"]) == 1
+    assert [p.stem for p in sorted(footage.glob("out/masks/a/*"))] == [
+        f"{n:05d}" for n in (5, 7, 9, 11)
+    ]
+    assert "no frame lies between" in (footage / "out/summary.csv").read_text()
+    np.testing.assert_array_equal(
+        read_mask(footage / "out/masks/a/00009.png"), square(20)[9, ..., 0] > 200
+    )
+    np.testing.assert_allclose(FileVideo(footage / "out/overlays/a.mp4").times, [0, 0.2, 0.4, 0.6])
+    assert main(["export", "out", "--format=COCO", "--to=a.json"]) == 0
+    images = json.loads((footage / "a.json").read_text())["images"]
+    assert [image["frame_id"] for image in images] == [5, 7, 9, 11]
+
+
+def test_any_name_works_and_the_output_may_lie_within_the_input(footage):
+    names = ["día 1/кошка 猫", "día 2/кошка 猫"]
+    for name in names:
+        save(footage / f"in/{name}.MP4", square())
+    for _ in range(2):
+        assert main(["segment", "in", "--out=in/out"]) == 0
+        record = json.loads((footage / "in/out/run.json").read_bytes())
+        assert record["videos"] == ["a", "dark", *names]
+    assert read_mask(footage / f"in/out/masks/{names[1]}/00003.png").any()
+
+
+def test_damage_near_the_end_fails_that_video_alone(footage, caplog):
+    data = save(footage / "in/b.mp4", square(20)).read_bytes()
+    (footage / "in/b.mp4").write_bytes(data[:-100] + b"\xff" * 100)
+    assert main(["segment", "in", "--out=out"]) == 1
+    assert "b.mp4: damaged" in caplog.text
+    assert sorted(path.name for path in footage.glob("out/masks/*")) == ["a", "dark"]
+
+
 def test_a_tilde_in_a_flag_is_the_home_folder(footage, monkeypatch):
     monkeypatch.setenv("HOME", str(footage / "home"))
     assert main(["segment", "in", "--out=~/out"]) == 0
@@ -74,6 +109,15 @@ def test_a_failed_video_gives_status_1_and_its_name_stays_text(footage, capsys):
         ("segment in --out=out --config.track.side 640", "--config.FIELD=VALUE"),
         ("segment in --out=out --classes=camel", "unknown class 'camel'"),
         ("segment in --out=out --tags=none.csv", "none.csv: No such file"),
+        ("segment in --out=out --fps=0", "fps must be"),
+        ("segment in --out=out --fps=nan", "fps must be"),
+        ("segment in --out=out --start=-1", "start must be"),
+        ("segment in --out=out --start=1:30", "start=1:30"),
+        ("segment in --out=out --start=2 --end=1", "end must be"),
+        ("segment in --out=out --scheduler=", "needs an address"),
+        ("export in --to=out", "--format is required"),
+        ("export in --format=voc --to=out", "choose from coco"),
+        ("export in --format=coco --to=out", "no run.json"),
         ("evaluate in", "--truth is required"),
         ("evaluate in --truth=in --protocol=davis", "unknown protocol"),
         ("evaluate in --truth=in --config.a=1", "Unknown command line flag"),

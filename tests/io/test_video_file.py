@@ -94,6 +94,20 @@ def test_every_start_gives_the_frames_of_a_straight_decode(encoded):
     np.testing.assert_allclose(clip.times, np.arange(COUNT) / 25, atol=1e-3)
 
 
+def test_scattered_frames_are_those_of_a_straight_decode(encoded, monkeypatch):
+    monkeypatch.setattr("jaxvos.io.video_file._LONG_GAP", 4)
+    chosen = [1, 2, 7, 22, 23, 39]
+    frames = list(FileVideo(encoded).read_at(chosen, (96, 64)))
+    np.testing.assert_array_equal(frames, np.array(straight(encoded))[chosen])
+
+
+def test_4k_in_portrait(tmp_path):
+    frame = cv2.resize(moving(1)[0], (2160, 3840))
+    clip = FileVideo(encode(tmp_path / "a.mp4", [frame], options={"preset": "ultrafast"}))
+    assert clip.size == (2160, 3840)
+    assert cv2.absdiff(next(clip.read()), frame).mean() < 4
+
+
 def test_a_late_start_skips_the_early_packets(encoded, monkeypatch):
     clip, seen, demux = FileVideo(encoded), [], decoding._demux
     assert len(clip) == COUNT

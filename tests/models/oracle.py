@@ -15,4 +15,5 @@ def to_pixels(images):
 def assert_close(actual, expected, tolerance=1e-3):
     actual, expected = np.asarray(actual), np.asarray(expected)
     assert actual.shape == expected.shape
-    assert np.abs(actual - expected).max() <= tolerance * np.abs(expected).max()
+    error, scale = np.abs(actual - expected).max(), np.abs(expected).max()
+    assert error <= tolerance * scale, f"the relative error is {error / scale:.1e}"

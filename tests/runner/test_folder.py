@@ -8,7 +8,7 @@ import jaxvos
 from jaxvos.errors import UsageError, VideoError
 from jaxvos.io import FileVideo, read_mask
 from jaxvos.runner.folder import claim
-from tests.fakes import Bright, files, square
+from tests.fakes import Bright, files, results_in, square
 
 
 def segment(videos, out, error=None, **options):
@@ -18,11 +18,13 @@ def segment(videos, out, error=None, **options):
 def test_the_files_follow_the_contract(tmp_path):
     segment({"a.b/c": square(2), "dark": square(1) // 2}, tmp_path)
     assert sorted(files(tmp_path)) == [
+        "index.html",
         "masks/a.b/c/00000.png",
         "masks/a.b/c/00001.png",
         "masks/dark/00000.png",
         "overlays/a.b/c.mp4",
         "run.json",
+        "summary.csv",
         "tracks/a.b/c.json",
         "tracks/dark.json",
     ]
@@ -36,7 +38,11 @@ def test_the_files_follow_the_contract(tmp_path):
         "size": [64, 48],
         "objects": [{**cat, "boxes": [[8, 16, 24, 32], [10, 16, 26, 32]]}],
         "times": [0, 0.041667],
+        "tracklets": [{"class": "cat", "first": 0, "last": 1, "gain": 1.5, "kept": True}],
         "stems": ["00000", "00001"],
+        "images": None,
+        "numbers": [0, 1],
+        "source_frames": 2,
     }
     record = json.loads((tmp_path / "run.json").read_text())
     assert (record["format"], record["finished"], record["failures"]) == (1, True, {})
@@ -47,17 +53,47 @@ def test_the_files_follow_the_contract(tmp_path):
 def test_a_second_run_replaces_its_own_files_and_no_others(tmp_path):
     segment({"a": square(4), "a/b": square(1)}, tmp_path)
     (tmp_path / "masks/a/mine.png").write_text("a user's")
-    segment({"a": square(2)}, tmp_path, overlays=False)
-    assert sorted(name for name in files(tmp_path) if not name.endswith("json")) == [
+    (tmp_path / "masks/a/00003.png").write_text("corrected")
+    segment({"a": square(2), "a/b": square(1)}, tmp_path, overlays=False)
+    assert sorted(name for name in files(tmp_path) if name.endswith(("png", "mp4"))) == [
         "masks/a/00000.png",
         "masks/a/00001.png",
+        "masks/a/00003.png",
         "masks/a/b/00000.png",
         "masks/a/mine.png",
-        "overlays/a/b.mp4",
     ]
 
 
-@pytest.mark.parametrize("name", ["masks/bear/00000.png", "tracks/a.json", "run.json"])
+@pytest.mark.parametrize("name", ["masks/a/00001.png", "masks/a/00002.png", "overlays/a.mp4"])
+def test_a_file_that_the_user_made_or_changed_is_never_overwritten(tmp_path, name):
+    segment({"a": square(2)}, tmp_path, overlays=False)
+    (tmp_path / name).parent.mkdir(exist_ok=True)
+    (tmp_path / name).write_text("mine")
+    assert name in segment({"a": square(3, left=20)}, tmp_path).failures["a"]
+    assert (tmp_path / name).read_text() == "mine"
+    (tmp_path / name).unlink()
+    assert len(segment({"a": square(3, left=20)}, tmp_path)["a"].masks) == 3
+
+
+def test_a_changed_summary_stops_the_run_at_once(tmp_path):
+    segment(square(), tmp_path)
+    (tmp_path / "summary.csv").write_text("with my notes")
+    with pytest.raises(UsageError, match=r"summary\.csv .* changed"):
+        segment(square(), tmp_path)
+
+
+def test_a_ledger_cannot_reach_outside_its_folder(tmp_path):
+    segment(square(), tmp_path / "out")
+    (tmp_path / "mine.txt").write_text("mine")
+    entry = {"name": "x", "files": {"../mine.txt": 0}, "staging": "", "notes": {}}
+    (tmp_path / "out/.jaxvos/ledger/x.json").write_text(json.dumps(entry))
+    segment(square(), tmp_path / "out")
+    assert (tmp_path / "mine.txt").exists()
+
+
+@pytest.mark.parametrize(
+    "name", ["masks/bear/00000.png", "tracks/a.json", "run.json", "index.html", "summary.csv"]
+)
 def test_another_programs_outputs_are_left_alone(tmp_path, name):
     (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
     (tmp_path / name).write_text("[1]")
@@ -66,21 +102,23 @@ def test_another_programs_outputs_are_left_alone(tmp_path, name):
     assert files(tmp_path) == {name: b"[1]"}
 
 
-@pytest.mark.parametrize(
-    "error", [VideoError("damaged"), KeyboardInterrupt(), OSError(errno.ENOSPC, "full")]
-)
+@pytest.mark.parametrize("error", [KeyboardInterrupt(), OSError(errno.ENOSPC, "full")])
 def test_a_run_that_breaks_off_keeps_the_earlier_result_whole(tmp_path, error):
     segment(square(), tmp_path)
-    before = files(tmp_path)
-    if isinstance(error, VideoError):
-        assert segment(square(left=20), tmp_path, error).failures == {"video": "damaged"}
-    else:
-        with pytest.raises(type(error)):
-            segment(square(left=20), tmp_path, error)
-    after = files(tmp_path)
-    record = json.loads(after["run.json"])
-    assert (record["videos"], record["finished"]) == ([], isinstance(error, VideoError))
-    assert after | {"run.json": b""} == before | {"run.json": b""}
+    before = results_in(tmp_path)
+    with pytest.raises(type(error)):
+        segment(square(left=20), tmp_path, error)
+    assert not json.loads((tmp_path / "run.json").read_text())["finished"]
+    assert results_in(tmp_path) == before
+
+
+def test_the_earlier_result_of_a_video_that_fails_is_set_aside_whole(tmp_path):
+    segment(square(), tmp_path)
+    before = {name: content for name, content in files(tmp_path).items() if "/" in name}
+    failures = segment(square(left=20), tmp_path, VideoError("damaged")).failures
+    assert failures == {"video": "damaged"}
+    assert sorted(files(tmp_path)) == ["index.html", "run.json", "summary.csv"]
+    assert files(tmp_path / ".jaxvos/aside") == before
 
 
 def test_two_runs_cannot_share_a_folder(tmp_path):

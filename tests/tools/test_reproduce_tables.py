@@ -7,7 +7,7 @@ import pytest
 from jaxvos.classes import canonical
 from jaxvos.errors import UsageError, VideoError
 from jaxvos.recipes import registry
-from jaxvos.recipes.base import Segmentation, Subject
+from jaxvos.recipes.base import Choice, Segmentation, Subject
 from tests.evaluation.trees import blocks, original_shot, repackaged_shot, save, youtube_tree
 from tools.reproduce_tables import CLASS_AP, MEAN, TABLES, reproduce
 
@@ -22,15 +22,15 @@ class Bright:
         return {}
 
     def discover(self, clip, tags):
-        return None, tags[0] if tags else "cat"
+        return tags[0] if tags else "cat", None
 
     def select(self, summaries, tags, keep_all):
-        return summaries
+        return [Choice(None, [Subject(name, 1.0, 1.0, name)]) for name in summaries]
 
-    def segment(self, clip, name, choice):
+    def segment(self, clip, payload, plan):
         frames = clip.frames(range(len(clip.times)), clip.size)
         masks = ((frame[..., 0] > 127).astype(np.uint8) for frame in frames)
-        return Segmentation([Subject(name, 1.0, 1.0, name)], masks)
+        return Segmentation([0], masks)
 
 
 @pytest.fixture

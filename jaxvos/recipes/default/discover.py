@@ -1,13 +1,16 @@
 """The first stage: one video to its tracklets of boxes."""
 
-from collections.abc import Iterable
+import dataclasses
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 from ml_collections import FrozenConfigDict
 
+from jaxvos.recipes.base import Clip
 from jaxvos.recipes.default.linking import Linker, Track
-from jaxvos.recipes.default.scan import Step
+from jaxvos.recipes.default.scan import CHANGE_GRID, scan
+from jaxvos.recipes.detector import Detections
 
 
 class Tracklet(NamedTuple):
@@ -50,23 +53,40 @@ class Timeline(NamedTuple):
     change: np.ndarray
 
 
+@dataclasses.dataclass
+class _Progress:
+    """What is known of the frames before `frame`."""
+
+    timeline: Timeline
+    frame: int = 0
+    tracklets: list[Tracklet] = dataclasses.field(default_factory=list)
+    # The next two are of the shot that is under way.
+    samples: list[int] = dataclasses.field(default_factory=list)
+    linker: Linker = dataclasses.field(default_factory=Linker)
+
+
 def discover(
-    steps: Iterable[Step], times: np.ndarray, config: FrozenConfigDict
+    clip: Clip, detect: Callable[[np.ndarray], Detections], config: FrozenConfigDict
 ) -> tuple[list[Tracklet], Timeline]:
-    """Links a scan's sightings. A cut ends every tracklet."""
-    tracklets: list[Tracklet] = []
-    shots: list[np.ndarray] = []
-    linker, samples, changes = Linker(config), [], []
-    for frame, step in enumerate(steps):
-        changes.append(step.change)
-        if step.sighting is not None:
-            linker.add(frame, times[frame], step.sighting)
-            samples.append(frame)
+    """Scans a video and links its sightings. A cut ends every tracklet."""
+    change = np.zeros((len(clip.times), CHANGE_GRID, CHANGE_GRID), np.uint8)
+    state = clip.restore(_Progress(Timeline([], change)))
+    shots, change = state.timeline
+    for frame, step in enumerate(scan(clip, detect, state.frame, config.scan), state.frame):
+        change[frame] = step.change
+        if step.sighting is None:
+            continue
+        shot = len(shots)
+        ended = state.linker.add(frame, clip.times[frame], step.sighting, config.link)
+        state.samples.append(frame)
         if step.ends_shot:
-            tracklets += [_summarise(track, len(shots)) for track in linker.finish()]
-            shots.append(np.array(samples))
-            linker, samples = Linker(config), []
-    return tracklets, Timeline(shots, np.stack(changes))
+            ended += state.linker.close_before(np.inf, config.link)
+            shots.append(np.array(state.samples))
+            state.samples, state.linker = [], Linker()
+        state.tracklets += [_summarise(track, shot) for track in ended]
+        state.frame = frame + 1
+        clip.checkpoint(state)
+    return state.tracklets, state.timeline
 
 
 def _summarise(track: Track, shot: int) -> Tracklet:

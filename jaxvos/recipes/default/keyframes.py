@@ -25,12 +25,12 @@ def place_keyframes(
         config: The `track` section.
     """
     keyframes = [int(samples[0])]
+    firsts, lasts = np.array([t.frames[[0, -1]] for t in tracklets]).reshape(-1, 2).T
     for start, stop in itertools.pairwise(samples):
         # An object is followed some way beyond its detections.
         reach = 4 * (stop - start)
-        near = [
-            t for t in tracklets if t.frames[0] - reach <= stop and start <= t.frames[-1] + reach
-        ]
+        is_near = (firsts - reach <= stop) & (start <= lasts + reach)
+        near = [tracklets[i] for i in np.flatnonzero(is_near).tolist()]
         parts = max((stop - start) // config.min_gap, 1)
         if not any(_comes_or_goes(tracklet, start, stop, config.growth) for tracklet in near):
             error = sum(_warp_error(change[f], near, f) for f in range(start + 1, stop + 1))

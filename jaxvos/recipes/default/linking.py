@@ -44,23 +44,23 @@ class Track:
         return self.box + np.tile(velocity, 2) * (time - self.time)
 
 
+@dataclasses.dataclass
 class Linker:
     """Gives each detection to the track that it continues, or starts a track with it."""
 
-    def __init__(self, config: FrozenConfigDict) -> None:
-        self._config = config
-        self._open: list[Track] = []
-        self._closed: list[Track] = []
-        self._previous = -np.inf
-        self._sightings = 0
+    _open: list[Track] = dataclasses.field(default_factory=list)
+    _previous: float = -np.inf
+    _sightings: int = 0
 
-    def add(self, frame: int, time: float, sighting: Sighting) -> None:
-        """Takes the shot's next sighting."""
-        self._close_before(time)
+    def add(
+        self, frame: int, time: float, sighting: Sighting, config: FrozenConfigDict
+    ) -> list[Track]:
+        """Takes the shot's next sighting, and returns the tracks that have ended."""
+        ended = self.close_before(time, config)
         found = sighting.detections
         owners = {}
         if self._open and len(found.boxes):
-            merit = self._merit(time, sighting)
+            merit = self._merit(time, sighting, config)
             pairs = zip(*linear_sum_assignment(merit, maximize=True), strict=True)
             owners = {row: self._open[column] for row, column in pairs if merit[row, column] > 0}
         for row, (box, classes, look, feature) in enumerate(zip(*found, strict=True)):
@@ -75,23 +75,26 @@ class Linker:
             track.look = blend / np.linalg.norm(blend)
         self._previous = time
         self._sightings += 1
+        return ended
 
-    def finish(self) -> list[Track]:
-        """Returns the shot's tracks. One seen only once is noise, unless the shot is that short."""
-        self._close_before(np.inf)
-        return self._closed
+    def close_before(self, time: float, config: FrozenConfigDict) -> list[Track]:
+        """Ends and returns the tracks that are too old to go on at `time`, which may be infinite.
 
-    def _close_before(self, time: float) -> None:
-        still_open = []
+        One seen only once is noise, unless the detector is sure or the shot is that short.
+        """
+        still_open, ended = [], []
         for track in self._open:
-            patience = self._config.patience * min(len(track.rows) / 8, 1) ** 1.5
+            patience = config.patience * min(len(track.rows) / 8, 1) ** 1.5
             if time < np.inf and (track.time == self._previous or time - track.time <= patience):
                 still_open.append(track)
-            elif len(track.rows) > 1 or self._sightings <= 2:
-                self._closed.append(track)
+            elif (
+                len(track.rows) > 1 or self._sightings <= 2 or track.classes.max() > config.glimpse
+            ):
+                ended.append(track)
         self._open = still_open
+        return ended
 
-    def _merit(self, time: float, sighting: Sighting) -> np.ndarray:
+    def _merit(self, time: float, sighting: Sighting, config: FrozenConfigDict) -> np.ndarray:
         """(detections, open tracks): positive where the two may be one object."""
         found, tracks = sighting.detections, self._open
         last = np.stack([track.box for track in tracks])
@@ -113,8 +116,8 @@ class Linker:
         kinship = found.classes / confidence @ kinds.CONFUSABLE @ votes.T
 
         # The longer an object is gone, the less its place says and the more alike it must look.
-        staleness = absence / (absence + self._config.half_life)
+        staleness = absence / (absence + config.half_life)
         evidence = (1 - staleness) * overlap + 3 * (likeness - 0.8) + 0.6 * (kinship - 1)
         # A sure detection and a long track pair up before their duplicates can take either.
         standing = confidence**2 * np.array([min(len(track.rows), 4) + 2 for track in tracks])
-        return np.maximum(evidence - 0.5 * staleness + self._config.slack, 0) * standing
+        return np.maximum(evidence - 0.5 * staleness + config.slack, 0) * standing

@@ -46,7 +46,7 @@ def paint(
     ids: Mapping[int, int],
     config: FrozenConfigDict,
 ) -> Iterator[np.ndarray]:
-    """Yields each frame's map of ids, at the clip's size.
+    """Yields the map of ids of each frame from `clip.masked` on, at the clip's size.
 
     Args:
         clip: The video.
@@ -55,7 +55,8 @@ def paint(
         ids: The id of each tracklet's object.
         config: The `paint` section.
     """
-    spans = list(itertools.pairwise([Keyframe(-1, {}), *keyframes]))
+    pairs = itertools.pairwise([Keyframe(-1, {}), *keyframes])
+    spans = [(before, after) for before, after in pairs if after.frame >= clip.masked]
     needed = {
         frame
         for before, after in spans
@@ -65,8 +66,8 @@ def paint(
     images = zip(sorted(needed), clip.frames(sorted(needed), size), strict=True)
     held: dict[int, np.ndarray] = {}
     for before, after in spans:
-        frames = range(before.frame + 1, after.frame + 1)
-        if len(frames) == 1:  # Perhaps across a cut, so the earlier keyframe has no say.
+        frames = range(max(before.frame + 1, clip.masked), after.frame + 1)
+        if after.frame - before.frame == 1:  # Perhaps a cut, so the earlier keyframe has no say.
             before = after
         held = {frame: image for frame, image in held.items() if frame >= before.frame}
         while after.frame in needed and after.frame not in held:

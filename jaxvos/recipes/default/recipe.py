@@ -1,6 +1,5 @@
 """The three stages, put together."""
 
-import collections
 import functools
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
@@ -13,17 +12,12 @@ from jaxvos import classes
 from jaxvos.models import detr, sam2
 from jaxvos.models.compiled import bind, dtype_of
 from jaxvos.recipes import detector
-from jaxvos.recipes.base import Clip, Segmentation
+from jaxvos.recipes.base import Choice, Clip, Segmentation
 from jaxvos.recipes.default import settings
 from jaxvos.recipes.default.discover import Timeline, Tracklet, discover
-from jaxvos.recipes.default.keyframes import place_keyframes
-from jaxvos.recipes.default.merging import merge
-from jaxvos.recipes.default.painting import Keyframe, paint
-from jaxvos.recipes.default.scan import scan
-from jaxvos.recipes.default.select import Chosen, select
-from jaxvos.recipes.default.tracking import track
+from jaxvos.recipes.default.segment import segment
+from jaxvos.recipes.default.select import select
 from jaxvos.recipes.tracker import Tracker, compile_tracker
-from jaxvos.vision.windows import fit_within
 
 
 class _Networks(NamedTuple):
@@ -67,36 +61,14 @@ class Default:
             raw = self._networks.detect(image)
             return detector.confident(raw, confidence=config.confidence, overlap=config.overlap)
 
-        return discover(scan(clip, detect, config), clip.times, self._config.link)
+        return discover(clip, detect, self._config)
 
     def select(
         self, summaries: Sequence[list[Tracklet]], tags: Sequence[Sequence[str]], keep_all: bool
-    ) -> list[list[Chosen]]:
+    ) -> list[Choice]:
         """Chooses and names each video's tracklets."""
         return select(summaries, tags, keep_all, self._config.select)
 
-    def segment(self, clip: Clip, payload: Timeline, choice: list[Chosen]) -> Segmentation:
+    def segment(self, clip: Clip, payload: Timeline, plan: list[Tracklet]) -> Segmentation:
         """Tracks the chosen over each shot's keyframes, and then streams every frame's mask."""
-        config = self._config
-        size = fit_within(clip.size, config.working_side)
-        by_shot = collections.defaultdict(list)
-        for index, chosen in enumerate(choice):
-            by_shot[chosen.tracklet.shot].append(index)
-
-        keyframes: list[Keyframe] = []
-        owners: dict[int, int] = {}  # The tracklet whose object each one shows, by their indices.
-        for shot, samples in enumerate(payload.shots):
-            indices = by_shot[shot]
-            tracklets = [choice[index].tracklet for index in indices]
-            frames = place_keyframes(samples, payload.change, tracklets, config.track)
-            tracked = track(clip, size, frames, tracklets, self._networks.tracker, config.track)
-            merged = merge(tracklets, tracked, config.merge)
-            owners |= {indices[part]: indices[whole] for part, whole in merged.owners.items()}
-            for frame in frames:
-                patches = merged.patches.get(frame, {})
-                keyframes.append(Keyframe(frame, {indices[i]: p for i, p in patches.items()}))
-
-        kept = sorted(set(owners.values()))
-        ids = {index: kept.index(owner) + 1 for index, owner in owners.items()}
-        masks = paint(clip, size, keyframes, ids, config.paint)
-        return Segmentation([choice[index].subject for index in kept], masks)
+        return segment(clip, payload, plan, self._networks.tracker, self._config)

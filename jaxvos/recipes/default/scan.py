@@ -53,16 +53,20 @@ class _Frame(NamedTuple):
 
 
 def scan(
-    clip: Clip, detect: Callable[[np.ndarray], Detections], config: FrozenConfigDict
+    clip: Clip, detect: Callable[[np.ndarray], Detections], start: int, config: FrozenConfigDict
 ) -> Iterator[Step]:
-    """Yields a step for each frame, and samples both ends of each shot and regularly between."""
-    times = clip.times
+    """Yields a step for each frame, and samples both ends of each shot and regularly between.
+
+    It begins at the frame `start`, which is 0 or follows a sampled frame.
+    """
+    times, first = clip.times, max(start - 1, 0)
     size = nearest_shape(config.sizes, clip.size)
     grid = pixel_grid(size[1] // 2, size[0] // 2)
-    frames = _with_flow(clip.frames(range(len(times)), size), grid, config.cut_match)
+    frames = _with_flow(clip.frames(range(first, len(times)), size), grid, config.cut_match)
 
-    origins, sampled_at = grid, 0.0
-    for index, (frame, following) in enumerate(itertools.pairwise(itertools.chain(frames, [None]))):
+    origins, sampled_at = grid, times[first]
+    pairs = enumerate(itertools.pairwise(itertools.chain(frames, [None])), first)
+    for index, (frame, following) in itertools.islice(pairs, start - first, None):
         assert frame is not None
         if frame.flow is not None:
             origins = sample(origins - grid, grid + frame.flow) + grid + frame.flow

@@ -8,27 +8,20 @@ The other videos enter through a bonus that is never negative and through a vote
 adding a video takes no subject away from another.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 import scipy.sparse
 from ml_collections import FrozenConfigDict
 
-from jaxvos import ops
 from jaxvos.classes import COCO_CLASSES
-from jaxvos.recipes.base import Subject
+from jaxvos.recipes.base import Choice, Subject, Verdict
+from jaxvos.recipes.default.blocks import maximise
 from jaxvos.recipes.default.discover import Tracklet
+from jaxvos.recipes.default.neighbours import consult
 from jaxvos.recipes.default.prominence import prominence
 from jaxvos.recipes.default.relations import relate
-from jaxvos.recipes.padding import bucket, pad
-
-
-class Chosen(NamedTuple):
-    """A tracklet that selection has kept, and what to call it."""
-
-    tracklet: Tracklet
-    subject: Subject
 
 
 class _Problem(NamedTuple):
@@ -45,21 +38,11 @@ def select(
     tags: Sequence[Sequence[str]],
     keep_all: bool,
     config: FrozenConfigDict,
-) -> list[list[Chosen]]:
-    """Returns each video's chosen tracklets, the greatest gain first."""
+) -> list[Choice]:
+    """Returns each video's choice. Its plan is the chosen tracklets, the greatest gain first."""
     problems = [_pose(v, t, keep_all, config) for v, t in zip(videos, tags, strict=True)]
-    choices = []
-    for problem, (support, votes) in zip(problems, _consult(problems, config), strict=True):
-        chosen = []
-        for index, gain in _maximise(problem.cover, config.bonus * support - config.opening_cost):
-            tracklet = problem.tracklets[index]
-            voted = tracklet.classes * (1 + config.vote * votes[index]) * problem.allowed
-            name = COCO_CLASSES[voted.argmax()]
-            chosen.append(
-                Chosen(tracklet, Subject(name, float(tracklet.confidences.mean()), gain, name))
-            )
-        choices.append(sorted(chosen, key=lambda choice: -choice.subject.gain))
-    return choices
+    advice = consult([p.tracklets for p in problems], [p.prominence for p in problems], config)
+    return [_solve(p, *heard, config) for p, heard in zip(problems, advice, strict=True)]
 
 
 def _pose(
@@ -80,60 +63,21 @@ def _pose(
     return _Problem(tracklets, allowed, prominent, (relations.cover * weights).tocsr())
 
 
-def _consult(
-    problems: Sequence[_Problem], config: FrozenConfigDict
-) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Finds each tracklet's nearest prominent tracklets in the other videos.
-
-    Yields:
-        For each video, how much its tracklets resemble them, (tracklets,) from 0 to 1, and the
-        classes that they vote for, (tracklets, 80) with sums of at most 1.
-    """
-    tracklets = [tracklet for problem in problems for tracklet in problem.tracklets]
-    counts = [len(problem.tracklets) for problem in problems]
-    support, votes = np.zeros(len(tracklets)), np.zeros((len(tracklets), len(COCO_CLASSES)))
-    if np.count_nonzero(counts) > 1:
-        video = np.repeat(np.arange(len(problems)), counts)
-        features = np.stack([t.feature for t in tracklets])
-        keys = np.flatnonzero(
-            np.concatenate([p.prominence for p in problems]) >= config.opening_cost
-        )
-        rows, columns = bucket(len(features), 256), bucket(len(keys), 256)
-        nearest = ops.nearest_neighbours(
-            pad(features, rows),
-            pad(features[keys], columns),
-            config.neighbours,
-            query_groups=pad(video, rows),
-            key_groups=pad(video[keys], columns),
-            key_valid=np.arange(columns) < len(keys),
-        )
-        similarity, index = (np.asarray(a)[: len(features)] for a in nearest[:2])
-        likeness = np.interp(similarity, config.alike, (0, 1))
-        classes = np.stack([t.classes for t in tracklets])[pad(keys, columns)]
-        support, votes = likeness.mean(1), (likeness[..., None] * classes[index]).mean(1)
-    splits = np.cumsum(counts)[:-1]
-    yield from zip(np.split(support, splits), np.split(votes, splits), strict=False)
-
-
-def _maximise(cover: scipy.sparse.csr_array, unary: np.ndarray) -> Iterator[tuple[int, float]]:
-    """Yields greedy's picks with their gains.
-
-    The objective is a sum over groups of tracklets that share no client, so each group is solved
-    alone, and one that would lose even as the first pick is left out. Neither changes the picks,
-    and a long video needs no large dense matrix.
-    """
-    viable = np.flatnonzero(cover.sum(1) + unary >= 0)
-    cover = cover[viable]
-    count, groups = scipy.sparse.csgraph.connected_components(cover @ cover.T, directed=False)
-    for group in range(count):
-        members = np.flatnonzero(groups == group)
-        block = cover[members]
-        affinity = block[:, np.unique(block.indices)].toarray().astype(np.float32)
-        rows, columns = bucket(len(members), 16), bucket(affinity.shape[1], 256)
-        picks = ops.greedy_select(
-            pad(affinity, rows, columns),
-            unary=pad(unary[viable[members]].astype(np.float32), rows),
-            candidate_valid=np.arange(rows) < len(members),
-        )
-        order, gains = (np.asarray(a)[: int(picks.count)] for a in (picks.order, picks.gains))
-        yield from zip(viable[members[order]].tolist(), gains.tolist(), strict=True)
+def _solve(
+    problem: _Problem, support: np.ndarray, votes: np.ndarray, config: FrozenConfigDict
+) -> Choice:
+    order, gains = maximise(problem.cover, config.bonus * support - config.opening_cost)
+    tracklets, kept = problem.tracklets, set(order)
+    names = [
+        COCO_CLASSES[(t.classes * (1 + config.vote * vote) * problem.allowed).argmax()]
+        for t, vote in zip(tracklets, votes, strict=True)
+    ]
+    subjects = [
+        Subject(names[i], float(tracklets[i].confidences.mean()), float(gains[i]), names[i])
+        for i in order
+    ]
+    verdicts = [
+        Verdict(names[i], int(t.frames[0]), int(t.frames[-1]), float(gains[i]), i in kept)
+        for i, t in enumerate(tracklets)
+    ]
+    return Choice([tracklets[i] for i in order], subjects, verdicts)

@@ -26,7 +26,7 @@ def check(config: FrozenConfigDict) -> None:
     POSITIVE.check(
         config,
         "link.half_life select.opening_cost select.floor select.large_area select.neighbours "
-        "track.memories track.pointers track.warp_error track.min_gap "
+        "select.exemplars track.memories track.pointers track.warp_error track.min_gap "
         "paint.error_scale paint.error_blur paint.flow.stride",
     )
     at_least(0).check(

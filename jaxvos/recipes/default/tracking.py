@@ -6,8 +6,8 @@ network sees a window that follows the objects, and later detections correct it.
 
 import dataclasses
 import itertools
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple, Self
 
 import numpy as np
 from ml_collections import FrozenConfigDict
@@ -42,27 +42,55 @@ class _Sight(NamedTuple):
     prompted: bool
 
 
-def track(
-    clip: Clip,
-    size: tuple[int, int],
-    keyframes: Sequence[int],
-    tracklets: Sequence[Tracklet],
-    tracker: Tracker,
-    config: FrozenConfigDict,
-) -> list[dict[int, Patch]]:
-    """Returns each tracklet's masks by keyframe, on frames of `size`, where it is in view."""
-    forwards, backwards = [], []
-    for tracklet in tracklets:
-        start = _first_prompt(tracklet, config)
-        reach = tracklet.times[[0, -1]] + (-config.coast, config.coast)
-        first, stop = np.searchsorted(clip.times, reach)
-        forwards.append(_Target(tracklet, range(start, stop + 1)))
-        earlier = range(start, first - 1, -1) if start > keyframes[0] else range(0)
-        backwards.append(_Target(tracklet, earlier))
-    follower = _Follower(clip, size, tracker, config)
-    follower.follow(forwards, keyframes)
-    follower.follow(backwards, keyframes[::-1])
-    return [back.patches | forth.patches for back, forth in zip(backwards, forwards, strict=True)]
+@dataclasses.dataclass
+class Pursuit:
+    """The tracking of one shot, as plain data that can be saved at any keyframe."""
+
+    _forwards: list[_Target]
+    _backwards: list[_Target]
+    _visited: int = 0  # Keyframes, in both directions.
+
+    @classmethod
+    def of(
+        cls, tracklets: Sequence[Tracklet], times: np.ndarray, first: int, config: FrozenConfigDict
+    ) -> Self:
+        """Begins on a shot whose first frame is `first`."""
+        forwards, backwards = [], []
+        for tracklet in tracklets:
+            start = _first_prompt(tracklet, config)
+            reach = tracklet.times[[0, -1]] + (-config.coast, config.coast)
+            earliest, latest = np.searchsorted(times, reach)
+            forwards.append(_Target(tracklet, range(start, latest + 1)))
+            earlier = range(start, earliest - 1, -1) if start > first else range(0)
+            backwards.append(_Target(tracklet, earlier))
+        return cls(forwards, backwards)
+
+    def advance(self, follower: "Follower", keyframes: Sequence[int]) -> Iterator[None]:
+        """Goes on to the end, and yields after each keyframe."""
+        done = self._visited
+        for targets, order in (self._forwards, keyframes), (self._backwards, keyframes[::-1]):
+            visits = list(_visits(targets, order))
+            for _ in follower.follow(visits, done):
+                self._visited += 1
+                yield
+            done = max(done - len(visits), 0)
+
+    def patches(self) -> list[dict[int, Patch]]:
+        """Each tracklet's masks by keyframe, where it is in view."""
+        pairs = zip(self._backwards, self._forwards, strict=True)
+        return [back.patches | forth.patches for back, forth in pairs]
+
+
+def _visits(
+    targets: Sequence[_Target], keyframes: Sequence[int]
+) -> Iterator[tuple[int, list[_Target]]]:
+    """The keyframes that are within any target's reach, each with those targets."""
+    targets = [target for target in targets if target.frames]
+    ends = np.array([(t.frames[0], t.frames[-1]) for t in targets]).reshape(-1, 2)
+    firsts, lasts = np.sort(ends).T
+    for frame in keyframes:
+        if len(within := np.flatnonzero((firsts <= frame) & (frame <= lasts))):
+            yield frame, [targets[i] for i in within]
 
 
 def _first_prompt(tracklet: Tracklet, config: FrozenConfigDict) -> int:
@@ -85,26 +113,26 @@ def _shifted(box: np.ndarray, step: np.ndarray) -> np.ndarray:
 
 
 @dataclasses.dataclass
-class _Follower:
-    """Runs the tracker over keyframes."""
+class Follower:
+    """Runs the tracker over a clip's keyframes, scaled to `size`."""
 
     clip: Clip
     size: tuple[int, int]
     tracker: Tracker
     config: FrozenConfigDict
 
-    def follow(self, targets: Sequence[_Target], keyframes: Sequence[int]) -> None:
-        """Fills the targets' patches. The keyframes run in the targets' direction."""
-        keyframes = [k for k in keyframes if any(k in target.frames for target in targets)]
-        previous = None
-        for frame, image in zip(keyframes, self.clip.frames(keyframes, self.size), strict=True):
-            for target in targets:
+    def follow(self, visits: Sequence[tuple[int, list[_Target]]], start: int) -> Iterator[None]:
+        """Fills the targets' patches, from the visit `start` on, and yields after each."""
+        images = self.clip.frames([frame for frame, _ in visits[start:]], self.size)
+        for index, image in enumerate(images, start):
+            frame, targets = visits[index]
+            previous, earlier = visits[index - 1] if index else (None, [])
+            for target in earlier:
                 if frame not in target.frames:
                     target.bank = None
-            active = [t for t in targets if frame in t.frames and self._is_sought(t, frame)]
-            if active:
+            if active := [target for target in targets if self._is_sought(target, frame)]:
                 self._step(active, frame, image, previous)
-            previous = frame
+            yield
 
     def _is_sought(self, target: _Target, frame: int) -> bool:
         """Whether the object was detected or seen lately enough to be looked for."""

@@ -7,7 +7,7 @@ import numpy as np
 from ml_collections import FrozenConfigDict
 
 from jaxvos.errors import UsageError
-from jaxvos.recipes.base import Clip, Segmentation, Subject
+from jaxvos.recipes.base import Choice, Clip, Segmentation, Subject
 from jaxvos.recipes.fst.labelling import fst_masks
 from jaxvos.recipes.spacetime import check_settings
 from jaxvos.rules import Rule, at_least
@@ -50,13 +50,16 @@ class Fst:
 
     def select(
         self, summaries: Sequence[float], tags: Sequence[Sequence[str]], keep_all: bool
-    ) -> Sequence[float]:
+    ) -> list[Choice]:
         """Keeps every video's object."""
-        return summaries
+        return [
+            Choice([0], [Subject(_CLASS, share, 0.0, _CLASS)]) if share else Choice([], [])
+            for share in summaries
+        ]
 
-    def segment(self, clip: Clip, payload: list[bytes], choice: float) -> Segmentation:
+    def segment(self, clip: Clip, payload: list[bytes], plan: list[int]) -> Segmentation:
         """Unpacks the masks."""
         width, height = clip.size
         bits = (np.frombuffer(zlib.decompress(packed), np.uint8) for packed in payload)
         masks = (np.unpackbits(b, count=width * height).reshape(height, width) for b in bits)
-        return Segmentation([Subject(_CLASS, choice, 0.0, _CLASS)] if choice else [], masks)
+        return Segmentation(plan, masks)

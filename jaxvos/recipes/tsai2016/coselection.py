@@ -46,8 +46,8 @@ def co_select(
     config: FrozenConfigDict,
     *,
     keep_all: bool = False,
-) -> list[list[Pick]]:
-    """Returns each video's picks, best first.
+) -> tuple[list[list[Pick]], list[dict[int, float]]]:
+    """Returns each video's picks, best first, and H of all its nodes, by their places.
 
     Args:
         videos: Each one's tracklets.
@@ -64,8 +64,14 @@ def co_select(
                 graphs[tracklet.class_name].append(_Node(video, place, tracklet))
     selected: list[list[Pick]] = [[] for _ in videos]
     confident: list[list[Pick]] = [[] for _ in videos]
+    rated: list[dict[int, float]] = [{} for _ in videos]
     for name, nodes in graphs.items():
-        gains, spare = _select_in_class(nodes, trusted, config, keep_all)
+        gains, every = _select_in_class(nodes, trusted, config)
+        spare = {}
+        for i, (video, place, tracklet) in enumerate(nodes):
+            rated[video][place] = gains.get(i, every[i])
+            if keep_all and tracklet.objectness >= config.confident:
+                spare[i] = every[i]
         first = max(gains.values(), default=0) or 1
         for picks, found in ((selected, gains), (confident, spare)):
             for i, gain in found.items():
@@ -74,7 +80,7 @@ def co_select(
     return [
         sorted({pick.place: pick for pick in extra + picks}.values(), reverse=True)
         for picks, extra in zip(kept, confident, strict=True)
-    ]
+    ], rated
 
 
 def re_rank(
@@ -104,9 +110,9 @@ def group_by_features(
 
 
 def _select_in_class(
-    nodes: Sequence[_Node], trusted: Sequence[bool], config: FrozenConfigDict, keep_all: bool
+    nodes: Sequence[_Node], trusted: Sequence[bool], config: FrozenConfigDict
 ) -> tuple[dict[int, float], dict[int, float]]:
-    """The gains of Algorithm 1's picks, and if `keep_all` those of all the confident nodes."""
+    """The gains of Algorithm 1's picks, and those of all the nodes."""
     size = bucket(len(nodes), _SMALLEST_GRAPH)
     video = np.array([node.video for node in nodes])
     terms = np.array([(t.objectness, t.motion, t.shape) for _, _, t in nodes])
@@ -138,8 +144,8 @@ def _select_in_class(
     stops = config.budget, config.gain_ratio, config.opening_cost
     gains = dict(pick for scope in scopes for pick in greedy(eligible & scope, *stops))
     # Gains do not depend on the other picks, and without ε none is negative and stops the loop.
-    spare = greedy(confident, None, 0.0, 0.0) if keep_all else ()
-    return gains, {i: gain - config.opening_cost for i, gain in spare}
+    every = greedy(np.ones(len(nodes), bool), None, 0.0, 0.0)
+    return gains, {i: gain - config.opening_cost for i, gain in every}
 
 
 @functools.partial(jax.jit, static_argnames="config")

@@ -6,11 +6,11 @@ from ml_collections import FrozenConfigDict
 
 from jaxvos.models import detr, fcn, hub, sam2, vgg
 from jaxvos.models.compiled import dtype_of
-from jaxvos.recipes.base import Clip, Segmentation
+from jaxvos.recipes.base import Choice, Clip, Segmentation
 from jaxvos.recipes.tsai2016 import segmenters, settings
 from jaxvos.recipes.tsai2016.appearance import Observer
-from jaxvos.recipes.tsai2016.coselection import Pick, co_select, group_by_features
-from jaxvos.recipes.tsai2016.painting import Discovery, paint
+from jaxvos.recipes.tsai2016.coselection import co_select, group_by_features
+from jaxvos.recipes.tsai2016.painting import Discovery, as_choice, paint
 from jaxvos.recipes.tsai2016.segments import survey
 from jaxvos.recipes.tsai2016.tracklets import Tracklet, make_tracklets
 from jaxvos.vision.windows import fit_within
@@ -65,15 +65,15 @@ class Tsai2016:
 
     def select(
         self, summaries: Sequence[list[Tracklet]], tags: Sequence[Sequence[str]], keep_all: bool
-    ) -> list[list[Pick]]:
+    ) -> list[Choice]:
         """§3.3: co-selection and re-ranking."""
         config = self._config
         trusted = [bool(mine) or config.class_free for mine in tags]
-        picks = co_select(summaries, trusted, config.select, keep_all=keep_all)
+        picks, gains = co_select(summaries, trusted, config.select, keep_all=keep_all)
         if config.class_free:
-            return group_by_features(summaries, picks, config.select.group_bandwidth)
-        return picks
+            picks = group_by_features(summaries, picks, config.select.group_bandwidth)
+        return list(map(as_choice, summaries, picks, gains))
 
-    def segment(self, clip: Clip, payload: Discovery, choice: list[Pick]) -> Segmentation:
+    def segment(self, clip: Clip, payload: Discovery, plan: list[int]) -> Segmentation:
         """§3.3: the masks, with overlaps settled by G."""
-        return paint(clip, payload, choice, self._config.segments.side)
+        return paint(clip, payload, plan, self._config.segments.side)

@@ -37,6 +37,7 @@ class Tracklet(NamedTuple):
         motion: Φm.
         shape: Φs.
         area: Of its masks on all frames, in pixels.
+        span: Its first and last frame.
     """
 
     class_name: str
@@ -47,6 +48,7 @@ class Tracklet(NamedTuple):
     motion: float
     shape: float
     area: float
+    span: tuple[int, int]
 
 
 @dataclasses.dataclass
@@ -102,6 +104,7 @@ class Recorder:
             motion=float(np.mean(self.motions or 0)),
             shape=float(shape),
             area=sum(patch.area for patch in self.track.patches.values()),
+            span=(min(self.track.patches), max(self.track.patches)),
         )
 
 

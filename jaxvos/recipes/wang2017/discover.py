@@ -47,9 +47,9 @@ def discover(
     """
     numbers = sample_frames(clip.times, config.interval)
     pools: list[dict[int, list[Region]]] = [{number: [] for number in numbers} for _ in tags]
-    recognition = np.zeros(len(tags))
-    content = 0
-    for number, image, motion in keyframes(clip, numbers, config):
+    pools, recognition, content, start = clip.restore((pools, np.zeros(len(tags)), 0, 0))
+    for done, (number, image, motion) in enumerate(keyframes(clip, numbers[start:], config), start):
+        clip.checkpoint((pools, recognition, content, done))
         content = zlib.crc32(image.tobytes(), content)
         proposals = on_canvas(propose(image), config.canvas)
         if not len(proposals.masks):

@@ -32,7 +32,7 @@ class Node(NamedTuple):
 
 
 Gains = dict[int, float]
-"""The chosen tracks by index, each with what it added to Eq. 5."""
+"""What each track adds to Eq. 5, by its index. The dropped ones are those that would lose."""
 
 
 def describe(
@@ -96,7 +96,10 @@ def choose(nodes: Sequence[Node], config: FrozenConfigDict) -> Gains:
     chosen, lengths = picks.order[: picks.count], np.sqrt(similarity.diagonal())
     alike = similarity[chosen] > config.likeness * np.outer(lengths[chosen], lengths)
     gains = dict(zip(chosen.tolist(), picks.gains[: picks.count].tolist(), strict=True))
-    return dict.fromkeys(np.flatnonzero(alike.any(0)).tolist(), 0.0) | gains
+    left = np.maximum(similarity - similarity[chosen].max(0, initial=0), 0).sum(1)
+    loss = left + config.confidence_weight * confidence - config.opening_cost
+    rest = np.where(alike.any(0), 0.0, np.minimum(loss, -1e-9))
+    return dict(enumerate(rest[: len(nodes)].tolist())) | gains
 
 
 def choose_together(videos: Sequence[Sequence[Node]], config: FrozenConfigDict) -> list[Gains]:

@@ -1,3 +1,4 @@
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -14,7 +15,7 @@ def choose(*videos, tags=(), keep_all=False):
 
 
 def names(*videos, **options):
-    return [chosen.subject.class_name for chosen in choose(*videos, **options)[0]]
+    return [subject.class_name for subject in choose(*videos, **options)[0].subjects]
 
 
 def test_a_duplicate_or_a_part_gains_nothing_but_a_second_dog_does():
@@ -45,7 +46,20 @@ def test_similar_objects_in_other_videos_settle_a_doubtful_class():
 
 
 def test_videos_without_tracklets_are_no_obstacle():
-    assert [len(chosen) for chosen in choose([], [tracklet(MIDDLE)], [])] == [0, 1, 0]
+    assert [len(choice.plan) for choice in choose([], [tracklet(MIDDLE)], [])] == [0, 1, 0]
+
+
+def test_a_dropped_duplicate_would_lose_its_opening_cost():
+    (choice,) = choose([tracklet(MIDDLE), tracklet(MIDDLE, frames=range(6, 30, 6))])
+    assert [(v.first, v.last, v.kept) for v in choice.verdicts] == [(0, 42, True), (6, 24, False)]
+    assert choice.verdicts[1].gain == pytest.approx(-CONFIG.opening_cost)
+
+
+def test_a_rare_class_has_an_exemplar_however_many_dogs_there_are():
+    config = configs.load("default", {"select.exemplars": "3"}).select
+    doubtful = [tracklet(MIDDLE, {"truck": 0.55, "car": 0.44})]
+    videos = [doubtful, *[[tracklet(MIDDLE, look=1)]] * 20, [tracklet(LEFT, "car")]]
+    assert select(videos, [()] * 22, False, config)[0].subjects[0].class_name == "car"
 
 
 _SHARES = st.floats(0.02, 0.48)
@@ -65,8 +79,6 @@ _VIDEOS = st.lists(
 
 @given(_VIDEOS, _VIDEOS, _VIDEOS)
 def test_more_videos_never_leave_fewer_subjects_and_their_order_is_nothing(video, second, third):
-    alone, together = choose(video)[0], choose(video, second, third)[0]
+    alone, together = choose(video)[0].plan, choose(video, second, third)[0].plan
     assert len(together) >= len(alone)
-    assert {id(c.tracklet) for c in choose(third, second, video)[2]} == {
-        id(c.tracklet) for c in together
-    }
+    assert set(map(id, choose(third, second, video)[2].plan)) == set(map(id, together))

@@ -1,7 +1,5 @@
 """FST from end to end, on made-up clips and on a real one."""
 
-import pickle
-
 import jax
 import numpy as np
 import pytest
@@ -17,6 +15,7 @@ from jaxvos.io import FileVideo
 from jaxvos.recipes.fst import Fst, fst_masks
 from jaxvos.recipes.fst.motion import inside_map
 from jaxvos.runner.frames import Frames
+from jaxvos.runner.packing import pack, unpack
 
 
 def settings(**changes):
@@ -28,10 +27,10 @@ def settings(**changes):
 
 def segment(clip):
     recipe = Fst(settings())
-    summary, payload = pickle.loads(pickle.dumps(recipe.discover(clip, ())))
+    summary, payload = unpack(pack(recipe.discover(clip, ())))
     (choice,) = recipe.select([summary], [()], keep_all=False)
-    subjects, masks = recipe.segment(clip, payload, choice)
-    return subjects, np.array(list(masks))
+    kept, masks, _ = recipe.segment(clip, payload, choice.plan)
+    return [choice.subjects[i] for i in kept], np.array(list(masks))
 
 
 def test_finds_a_disc_that_moves_against_a_pan(discs):

@@ -6,6 +6,7 @@ from ml_collections import FrozenConfigDict
 
 from jaxvos.configs.tsai2016 import get_config
 from jaxvos.recipes.tsai2016.coselection import co_select, group_by_features
+from jaxvos.recipes.tsai2016.painting import as_choice
 from jaxvos.recipes.tsai2016.tracklets import Tracklet
 
 
@@ -15,8 +16,20 @@ def settings(**changes):
 
 def tracklet(name="dog", objectness=0.9, motion=0.3, shape=0.99, feature=(1, 0, 0), length=50):
     return Tracklet(
-        name, 0, length, np.float32(feature), objectness, motion, shape, area=100 * length
+        name,
+        0,
+        length,
+        np.float32(feature),
+        objectness,
+        motion,
+        shape,
+        100 * length,
+        (0, length - 1),
     )
+
+
+def picks_of(*arguments, **options):
+    return co_select(*arguments, **options)[0]
 
 
 def places(picks):
@@ -56,60 +69,69 @@ def test_matches_the_paper_written_out(scope, seed):
         [tracklet("dog", *rng.random(3), rng.random(3)) for _ in range(count)]
         for count in (3, *rng.integers(0, 7, 4))
     ]
-    picks = co_select(videos, [True] * 5, config)
+    picks = picks_of(videos, [True] * 5, config)
     ranks = {(v, pick.place): pick.rank for v, mine in enumerate(picks) for pick in mine}
     assert ranks == pytest.approx(by_the_paper(videos, config), abs=1e-4)
     assert all(mine == sorted(mine, reverse=True) for mine in picks)
 
 
 def test_no_tracklet_one_tracklet_and_identical_ones():
-    assert co_select([[], []], [True, False], settings()) == [[], []]
-    [[lone]] = co_select([[tracklet()]], [True], settings())
+    assert picks_of([[], []], [True, False], settings()) == [[], []]
+    [[lone]] = picks_of([[tracklet()]], [True], settings())
     assert (lone.rank, lone.gain) == (1, 1 - 3 + 20 * 3)
-    picks = co_select([[tracklet()] * 2, [tracklet()]], [False, False], settings())
+    picks = picks_of([[tracklet()] * 2, [tracklet()]], [False, False], settings())
     assert [[pick.rank for pick in mine] for mine in picks] == [[1, 1], [1]]
 
 
 def test_only_the_literal_scope_leaves_videos_empty():
     videos = [[tracklet()]] * 14
-    assert sum(map(len, co_select(videos, [True] * 14, settings()))) == 14
-    assert sum(map(len, co_select(videos, [True] * 14, settings(scope="collection")))) == 10
+    assert sum(map(len, picks_of(videos, [True] * 14, settings()))) == 14
+    assert sum(map(len, picks_of(videos, [True] * 14, settings(scope="collection")))) == 10
 
 
 def test_a_class_in_one_video_must_be_confident_or_tagged():
     doubtful, sure = tracklet("cat", objectness=0.4), tracklet("cat")
-    assert places(co_select([[doubtful, tracklet()]], [False], settings())) == [[1]]
-    assert places(co_select([[sure]], [False], settings())) == [[0]]
-    assert places(co_select([[doubtful]], [True], settings())) == [[0]]
-    assert places(co_select([[doubtful]] * 2, [False] * 2, settings())) == [[0], [0]]
+    assert places(picks_of([[doubtful, tracklet()]], [False], settings())) == [[1]]
+    assert places(picks_of([[sure]], [False], settings())) == [[0]]
+    assert places(picks_of([[doubtful]], [True], settings())) == [[0]]
+    assert places(picks_of([[doubtful]] * 2, [False] * 2, settings())) == [[0], [0]]
 
 
 def test_the_threshold_spares_a_videos_best_and_each_tags_best():
     strong = [tracklet("dog"), tracklet("cat")]
     weak = [tracklet("dog", motion=0.1), tracklet("cat", motion=0.1, shape=0.9)]
-    assert places(co_select([strong, weak], [False] * 2, settings()))[1] == [0]
-    assert places(co_select([strong, weak], [True] * 2, settings()))[1] == [0, 1]
+    assert places(picks_of([strong, weak], [False] * 2, settings()))[1] == [0]
+    assert places(picks_of([strong, weak], [True] * 2, settings()))[1] == [0, 1]
 
 
 def test_a_bystander_of_a_rare_class_does_not_evict_the_subject():
     video = [tracklet("dog", motion=0.1), tracklet("person", length=30)]
-    assert places(co_select([[tracklet("dog")], video], [False] * 2, settings()))[1] == [1, 0]
+    assert places(picks_of([[tracklet("dog")], video], [False] * 2, settings()))[1] == [1, 0]
 
 
 def test_a_fragment_does_not_outrank_a_tracklet():
     fragment = tracklet(shape=1.0, length=2)
-    assert places(co_select([[fragment, tracklet()], [fragment]], [True] * 2, settings()))[0] == [1]
-    assert places(co_select([[fragment]], [True], settings())) == [[0]]
+    assert places(picks_of([[fragment, tracklet()], [fragment]], [True] * 2, settings()))[0] == [1]
+    assert places(picks_of([[fragment]], [True], settings())) == [[0]]
 
 
 def test_keep_all_adds_the_confident():
     video = [tracklet(), tracklet(motion=0.0, shape=0.8, length=5), tracklet(objectness=0.2)]
-    assert places(co_select([video], [True], settings())) == [[0]]
-    assert places(co_select([video], [True], settings(), keep_all=True)) == [[0, 1]]
+    assert places(picks_of([video], [True], settings())) == [[0]]
+    assert places(picks_of([video], [True], settings(), keep_all=True)) == [[0, 1]]
+
+
+def test_a_dropped_tracklet_has_its_gain_too():
+    video = [tracklet(), tracklet(motion=0.0, length=30)]
+    (picks,), (gains,) = co_select([video], [True], settings())
+    assert as_choice(video, picks, gains).verdicts == [
+        ("dog", 0, 49, 2 - 3 + 20 * 3, True),
+        ("dog", 0, 29, 2 - 3 + 20 * 2, False),
+    ]
 
 
 def test_groups_join_look_alikes_across_videos():
     videos = [[tracklet(feature=f)] for f in [(1, 0, 0), (0, 1, 0), (2, 0.1, 0)]] + [[]]
-    picks = group_by_features(videos, co_select(videos, [True] * 4, settings()), 0.25)
+    picks = group_by_features(videos, picks_of(videos, [True] * 4, settings()), 0.25)
     groups = [[pick.group for pick in mine] for mine in picks]
     assert groups == [["group 1"], ["group 2"], ["group 1"], []]

@@ -1,5 +1,3 @@
-import pickle
-
 import numpy as np
 import pytest
 from PIL import Image
@@ -11,6 +9,8 @@ from jaxvos.io import ArrayVideo, FileVideo
 from jaxvos.recipes.wang2017 import Proposals, Wang2017
 from jaxvos.recipes.wang2017.classifier import Recognition
 from jaxvos.runner.frames import Frames
+from jaxvos.runner.packing import pack
+from jaxvos.runner.shelf import Shelf
 
 
 def tints(pixels):
@@ -81,11 +81,17 @@ def test_a_video_without_proposals_is_empty(segment, scene):
 
 
 @pytest.mark.usefixtures("segment")
-def test_discovery_is_repeatable_and_can_be_pickled(scene, settings):
-    recipe = Wang2017(settings(), propose)
-    clips = (Frames(ArrayVideo(scene[0], name)) for name in "ab")
-    first, second = (pickle.dumps(recipe.discover(clip, ["camel"])) for clip in clips)
+def test_discovery_is_repeatable_and_goes_on_from_a_checkpoint(scene, settings, tmp_path, eager):
+    calls = []
+    recipe = Wang2017(settings(), lambda image: calls.append(1) or propose(image))
+
+    def discover(name):
+        clip = Frames(ArrayVideo(scene[0], name), shelf=Shelf(tmp_path))
+        return pack(recipe.discover(clip, ["camel"])), len(calls)
+
+    (first, keyframes), (second, total) = discover("a"), discover("b")
     assert first == second
+    assert total == keyframes + 1 > 2
 
 
 @pytest.mark.parametrize(

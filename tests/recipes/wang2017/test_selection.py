@@ -4,6 +4,7 @@ import pytest
 from jaxvos.io import ArrayVideo
 from jaxvos.recipes.wang2017 import Wang2017
 from jaxvos.recipes.wang2017.classifier import Recognition
+from jaxvos.recipes.wang2017.recipe import Found
 from jaxvos.recipes.wang2017.regions import Region
 from jaxvos.recipes.wang2017.selection import Node, choose, describe
 from jaxvos.runner.frames import Frames
@@ -31,6 +32,7 @@ def test_the_choice_is_greedy_on_equation_5(settings, seed):
             break
         expected[best] = gain
     assert 0 < len(expected) < 12
+    expected |= {i: objective([*expected, i]) - objective([*expected]) for i in rest}
     nodes = [Node(*pair) for pair in zip(features, confidence, strict=True)]
     assert choose(nodes, settings(WEIGHTS).selection) == pytest.approx(expected, abs=1e-4)
 
@@ -43,7 +45,8 @@ def test_a_lone_track_is_chosen_and_none_is_no_error(settings):
 def test_a_weak_track_stays_only_if_it_is_like_a_chosen_one(settings):
     features = np.array([[0.9, 0, 0], [0.4, 0.3, 0], [0.3, 0, 0.4]])
     nodes = [Node(*pair) for pair in zip(features, [1.0, 0.1, 0.1], strict=True)]
-    assert choose(nodes, settings().selection) == pytest.approx({0: 1.44 - 5 + 10, 1: 0})
+    gains = choose(nodes, settings().selection)
+    assert gains == pytest.approx({0: 1.44 - 5 + 10, 1: 0, 2: -5 + 1})
 
 
 def test_the_collection_supports_a_weak_track_of_the_same_tag_only(settings):
@@ -53,13 +56,16 @@ def test_the_collection_supports_a_weak_track_of_the_same_tag_only(settings):
 
     def chosen(summaries, scope, keep_all=False):
         recipe = Wang2017(settings(WEIGHTS | {"selection.scope": scope}))
-        choices = recipe.select(summaries, [[]] * len(summaries), keep_all)
-        return [{tag: sorted(gains) for tag, gains in choice.items()} for choice in choices]
+        found = [
+            {tag: Found("camel", 1.0, [(0, 1)] * len(nodes), nodes) for tag, nodes in s.items()}
+            for s in summaries
+        ]
+        return [choice.plan for choice in recipe.select(found, [[]] * len(found), keep_all)]
 
-    assert chosen([first, others[0]], "video") == [{(1,): [0]}, {(1,): []}]
-    assert chosen([others[0], first], "collection") == [{(1,): []}, {(1,): [0, 1]}]
-    assert chosen([first, others[1]], "collection") == [{(1,): [0]}, {(2,): []}]
-    assert chosen([first], "video", keep_all=True) == [{}]
+    assert chosen([first, others[0]], "video") == [{(1,): [0]}, {}]
+    assert chosen([others[0], first], "collection") == [{}, {(1,): [0, 1]}]
+    assert chosen([first, others[1]], "collection") == [{(1,): [0]}, {}]
+    assert chosen([first], "video", keep_all=True) == [{(1,): [0, 1]}]
 
 
 def test_a_node_averages_unit_features_and_rates_against_the_best_track(scene, settings):

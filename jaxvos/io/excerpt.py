@@ -1,0 +1,101 @@
+"""A video thinned and trimmed in time."""
+
+import dataclasses
+import functools
+import math
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from jaxvos.errors import UsageError, VideoError
+from jaxvos.io.video import Size, Video
+
+_ROUNDING = 6e-4  # Matroska and FLV round timestamps to milliseconds.
+
+
+@dataclasses.dataclass(frozen=True)
+class Sampling:
+    """The frames from `start` seconds to before `end`, and of those the first of each 1 / `fps`.
+
+    >>> Sampling(fps=2, start=1, end=2.6).numbers(np.arange(40) / 10).tolist()
+    [10, 15, 20, 25]
+    """
+
+    fps: float | None = None
+    start: float = 0.0
+    end: float | None = None
+
+    def __post_init__(self) -> None:
+        if self.fps is not None and not 0 < self.fps < math.inf:
+            raise UsageError(f"fps must be a positive number, not {self.fps}")
+        if not 0 <= self.start < math.inf:
+            raise UsageError(f"start must be 0 or more seconds, not {self.start}")
+        if self.end is not None and not self.start < self.end < math.inf:
+            raise UsageError(f"end must be a number of seconds after start, not {self.end}")
+
+    def numbers(self, times: np.ndarray) -> np.ndarray:
+        """Which of the frames at `times` are taken."""
+        times = times + _ROUNDING
+        taken = np.flatnonzero((times >= self.start) & (times < (self.end or math.inf)))
+        if self.fps is None:
+            return taken
+        slots = np.floor((times[taken] - self.start) * self.fps)
+        return taken[np.unique(slots, return_index=True)[1]]
+
+
+class Excerpt(Video):
+    """Some frames of a video, which keep their numbers, names and times."""
+
+    def __init__(self, source: Video, sampling: Sampling) -> None:
+        super().__init__(source.name)
+        self._source, self._sampling = source, sampling
+
+    @functools.cached_property
+    def numbers(self) -> np.ndarray:
+        """Each frame's number in the source."""
+        times = self._source.times
+        if not len(numbers := self._sampling.numbers(times)):
+            raise VideoError(
+                f"{self.name}: no frame lies between the start and the end that are asked for; "
+                f"the last is at {times[-1]:.2f} s"
+            )
+        return numbers
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    @property
+    def source_length(self) -> int:
+        """How many frames the source has."""
+        return len(self._source)
+
+    @property
+    def size(self) -> Size:
+        """The source's."""
+        return self._source.size
+
+    @property
+    def times(self) -> np.ndarray:
+        """In the source."""
+        return self._source.times[self.numbers]
+
+    @property
+    def stems(self) -> tuple[str, ...]:
+        """In the source."""
+        return self._taken(self._source.stems)
+
+    @property
+    def image_names(self) -> tuple[str, ...] | None:
+        """In the source."""
+        names = self._source.image_names
+        return names and self._taken(names)
+
+    def fingerprint(self) -> str:
+        """The source's."""
+        return self._source.fingerprint()
+
+    def _taken(self, names: Sequence[str]) -> tuple[str, ...]:
+        return tuple(names[number] for number in self.numbers)
+
+    def _read(self, frames: Sequence[int], size: Size) -> Iterator[np.ndarray]:
+        return self._source.read_at(self.numbers[np.asarray(frames)].tolist(), size)

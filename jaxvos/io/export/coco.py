@@ -1,0 +1,116 @@
+"""COCO and YouTube-VIS, which share their run-length encoding. Both are written as a stream."""
+
+import functools
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import TextIO
+
+import numpy as np
+import pycocotools.mask
+
+from jaxvos.classes import COCO_CLASSES, COCO_IDS
+from jaxvos.io.export.run import Shape, StoredVideo
+from jaxvos.io.export.target import MARK, open_target
+
+_FIRST_OTHER_ID = 1000
+
+
+def write_coco(videos: Sequence[StoredVideo], path: Path) -> None:
+    """A data set with an image for each frame, and an annotation for each object on it."""
+    categories = _categories(videos)
+
+    def frames() -> Iterator[tuple[int, StoredVideo, int]]:
+        for video_id, video in enumerate(videos, 1):
+            yield from ((video_id, video, frame) for frame in range(len(video.stems)))
+
+    def images() -> Iterator[dict[str, object]]:
+        for image_id, (video_id, video, frame) in enumerate(frames(), 1):
+            name = video.images[frame] if video.images else f"{video.stems[frame]}.jpg"
+            yield {
+                "id": image_id,
+                "file_name": f"{video.name}/{name}",
+                "width": video.size[0],
+                "height": video.size[1],
+                "video_id": video_id,
+                "frame_id": video.numbers[frame],
+            }
+
+    def annotations() -> Iterator[dict[str, object]]:
+        track_ids: dict[tuple[int, int], int] = {}
+        for image_id, (video_id, video, frame) in enumerate(frames(), 1):
+            for label, shape in video.shapes(frame):
+                track_id = track_ids.setdefault((video_id, label.id), len(track_ids) + 1)
+                yield {
+                    "image_id": image_id,
+                    "category_id": categories[label.class_name],
+                    "segmentation": _rle(video.size, shape),
+                    "area": int(shape.mask.sum()),
+                    "bbox": [shape.left, shape.top, *shape.mask.shape[::-1]],
+                    "iscrowd": 0,
+                    "score": label.score,
+                    "track_id": track_id,
+                    "object_id": label.id,
+                    "attributes": {"track_id": track_id},  # Where CVAT and Datumaro look for it.
+                }
+
+    sections: dict[str, Iterable[dict[str, object]]] = {
+        "licenses": [],
+        "categories": ({"id": i, "name": n, "supercategory": ""} for n, i in categories.items()),
+        "videos": ({"id": i, "name": video.name} for i, video in enumerate(videos, 1)),
+        "images": images(),
+        "annotations": ({"id": i, **item} for i, item in enumerate(annotations(), 1)),
+    }
+    with open_target(path) as file:
+        file.write(f'{{"info": {{"description": "{MARK}"}}')
+        for name, items in sections.items():
+            file.write(f',\n"{name}": ')
+            _write_list(file, items)
+        file.write("}\n")
+
+
+def write_ytvis(videos: Sequence[StoredVideo], path: Path) -> None:
+    """A list of results, one for each object, with a mask or null for each frame."""
+    categories = _categories(videos)
+
+    def encode(size: tuple[int, int], shape: Shape) -> str:
+        return json.dumps(_rle(size, shape))
+
+    results = (
+        {
+            "source": MARK,
+            "video_id": video_id,
+            "video_name": video.name,
+            "object_id": label.id,
+            "category_id": categories[label.class_name],
+            "category_name": label.class_name,
+            "score": label.score,
+            "segmentations": [json.loads(masks.get(t, "null")) for t in range(len(video.stems))],
+        }
+        for video_id, video in enumerate(videos, 1)
+        for label, masks in video.by_object(functools.partial(encode, video.size))
+    )
+    with open_target(path) as file:
+        _write_list(file, results)
+        file.write("\n")
+
+
+def _categories(videos: Sequence[StoredVideo]) -> dict[str, int]:
+    """The id of each class that was found: COCO's own, if it has one."""
+    found = {label.class_name for video in videos for label in video.labels.values()}
+    known = {name: i for name, i in zip(COCO_CLASSES, COCO_IDS, strict=True) if name in found}
+    return known | {name: i for i, name in enumerate(sorted(found - set(known)), _FIRST_OTHER_ID)}
+
+
+def _rle(size: tuple[int, int], shape: Shape) -> dict[str, object]:
+    whole = np.zeros(size[::-1], np.uint8, order="F")
+    height, width = shape.mask.shape
+    whole[shape.top : shape.top + height, shape.left : shape.left + width] = shape.mask
+    return {"size": whole.shape, "counts": pycocotools.mask.encode(whole)["counts"].decode()}
+
+
+def _write_list(file: TextIO, items: Iterable[object]) -> None:
+    file.write("[")
+    for index, item in enumerate(items):
+        file.write(",\n" * bool(index) + json.dumps(item))
+    file.write("]")

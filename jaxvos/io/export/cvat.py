@@ -1,0 +1,109 @@
+"""CVAT for video 1.1. CVAT's tracks cannot hold masks, so each shape is a polygon."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from xml.etree import ElementTree
+from xml.etree.ElementTree import Element, SubElement
+
+import cv2
+import numpy as np
+import scipy.spatial
+
+from jaxvos.errors import UsageError
+from jaxvos.io.export.run import Label, Shape, StoredVideo
+from jaxvos.io.export.target import MARK, check_target, open_target
+
+_TOLERANCE = 0.75  # Pixels. It straightens a diagonal's steps, which people could not edit.
+_FEW_CORNERS = 12  # An outline with no more than these is left exact.
+_NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+
+
+def write_cvat(videos: Sequence[StoredVideo], to: Path) -> None:
+    """Writes `<video>.xml` below the folder `to`, or a lone video to the XML file `to`."""
+    if to.suffix.lower() != ".xml" or to.is_dir():
+        if to.is_file():
+            raise UsageError(f"{to} is a file, and this format goes to a folder")
+        paths = [to / f"{video.name}.xml" for video in videos]
+    elif len(videos) == 1:
+        paths = [to]
+    else:
+        raise UsageError(f"a CVAT file holds one video, and there are {len(videos)}: name a folder")
+    for path in paths:
+        check_target(path)
+    for video, path in zip(videos, paths, strict=True):
+        with open_target(path) as file:
+            file.write(f'<?xml version="1.0" encoding="utf-8"?>\n<!-- {MARK} -->\n')
+            file.write("<annotations>\n<version>1.1</version>\n")
+            file.write(_text(_meta(video)))
+            for label, polygons in video.by_object(_points):
+                file.write(_text(_track(video, label, polygons)))
+            file.write("</annotations>\n")
+
+
+def outline(mask: np.ndarray) -> np.ndarray:
+    """One polygon along a mask's pixel edges. Cuts of no width join its parts and holes.
+
+    >>> outline(np.ones((2, 3), bool)).tolist()
+    [[0, 0], [0, 2], [3, 2], [3, 0]]
+    """
+    # Contours run through pixel centres. At twice the size, each is next to one corner.
+    doubled = mask.astype(np.uint8).repeat(2, 0).repeat(2, 1)
+    contours, _ = cv2.findContours(doubled, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
+    polygon, *others = sorted((_corners((c[:, 0] + 1) // 2) for c in contours), key=len)[::-1]
+    for ring in others:
+        distances, nearest = scipy.spatial.KDTree(ring).query(polygon)
+        here = distances.argmin()
+        ring = np.roll(ring, -nearest[here], axis=0)
+        polygon = np.concatenate([polygon[: here + 1], ring, ring[:1], polygon[here:]])
+    return polygon
+
+
+def _corners(ring: np.ndarray) -> np.ndarray:
+    ring = ring[np.any(ring != np.roll(ring, 1, axis=0), axis=1)]
+    simpler = cv2.approxPolyDP(ring, _TOLERANCE, closed=True)[:, 0]
+    return simpler if len(ring) > _FEW_CORNERS and len(simpler) > 3 else ring
+
+
+def _points(shape: Shape) -> str:
+    corners = outline(shape.mask) + np.array([shape.left, shape.top])
+    return ";".join(f"{x},{y}" for x, y in corners.tolist())
+
+
+def _meta(video: StoredVideo) -> Element:
+    meta = Element("meta")
+    task = SubElement(meta, "task")
+    size = video.source_frames
+    _fill(task, name=video.name, size=size, mode="interpolation", overlap=0)
+    _fill(task, start_frame=0, stop_frame=size - 1)
+    labels = SubElement(task, "labels")
+    for name in sorted({label.class_name for label in video.labels.values()}):
+        _fill(SubElement(labels, "label"), name=name, type="polygon", attributes="")
+    _fill(SubElement(task, "original_size"), width=video.size[0], height=video.size[1])
+    return meta
+
+
+def _fill(parent: Element, **fields: object) -> None:
+    for tag, value in fields.items():
+        SubElement(parent, tag).text = str(value)
+
+
+def _track(video: StoredVideo, label: Label, polygons: Mapping[int, str]) -> Element:
+    track = Element("track", id=str(label.id), label=label.class_name, source="auto")
+    for number, outside, points in _keyframes(video, polygons):
+        state = {"frame": number, "outside": outside, "occluded": 0, "keyframe": 1, "z_order": 0}
+        SubElement(track, "polygon", {k: str(v) for k, v in state.items()}, points=points)
+    return track
+
+
+def _keyframes(video: StoredVideo, polygons: Mapping[int, str]) -> Iterator[tuple[int, int, str]]:
+    """CVAT carries a shape on until the next, so one that is `outside` ends each appearance."""
+    for frame, points in polygons.items():
+        yield video.numbers[frame], 0, points
+        if frame + 1 not in polygons and video.numbers[frame] + 1 < video.source_frames:
+            yield video.numbers[frame] + 1, 1, points
+
+
+def _text(element: Element) -> str:
+    ElementTree.indent(element)
+    return _NOT_XML.sub("\ufffd", ElementTree.tostring(element, "unicode")) + "\n"

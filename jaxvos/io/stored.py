@@ -1,0 +1,43 @@
+"""Where an output folder keeps its files, and reading the JSON among them."""
+
+import contextlib
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from jaxvos.errors import UsageError
+
+FORMAT = 1
+"""The version of the tracks files, the run record and the ledger."""
+
+RECORD = "run.json"
+
+
+def mask_path(video: str, stem: str) -> str:
+    """A frame's mask, below the output folder."""
+    return f"masks/{video}/{stem}.png"
+
+
+def tracks_path(video: str) -> str:
+    """A video's tracks, below the output folder."""
+    return f"tracks/{video}.json"
+
+
+def overlay_path(video: str) -> str:
+    """A video's overlay, below the output folder."""
+    return f"overlays/{video}.mp4"
+
+
+@contextlib.contextmanager
+def reading(path: Path, kind: str) -> Iterator[dict[str, Any]]:
+    """Yields a file's content. A missing or malformed field in the block raises `UsageError`."""
+    try:
+        data = json.loads(path.read_bytes())
+        if (version := data.get("format", FORMAT)) != FORMAT:
+            raise UsageError(f"{path}: its format is {version}, and this jaxvos reads {FORMAT}")
+        yield data
+    except UsageError:
+        raise
+    except (OSError, ValueError, LookupError, TypeError, AttributeError) as error:
+        raise UsageError(f"{path}: not a readable {kind} file: {error!r}") from error

@@ -1,0 +1,176 @@
+"""Each format is read back by a reader that is not ours."""
+
+import json
+import os
+import subprocess
+from xml.etree import ElementTree
+
+import numpy as np
+import pycocotools.coco
+import pycocotools.mask
+import pytest
+import skimage.draw
+from hypothesis import given
+from hypothesis import strategies as st
+
+import jaxvos
+from jaxvos.errors import UsageError, VideoError
+from jaxvos.evaluation import evaluate, jaccard
+from jaxvos.io import write_mask
+from jaxvos.io.export import export
+from jaxvos.io.export.cvat import outline
+from tests.fakes import Given
+
+# pycocotools decodes through an interface that NumPy 2 deprecates.
+pytestmark = pytest.mark.filterwarnings("ignore:__array__ implementation")
+
+NAMES = ["dog", "camel", "dog"]
+MASKS = np.zeros((4, 30, 50), np.uint8)
+MASKS[[0, 1, 3], 2:20, 3:25] = 1
+MASKS[:, 6:12, 8:15] = 0  # A ring, with an empty frame.
+MASKS[1, 0:5, 30:35] = MASKS[1, 25:30, 41:50] = 2  # In two parts, on the frame's edge.
+MASKS[0, 8, 10] = 3  # One pixel, within the ring.
+
+
+def run(out, masks=MASKS, names=NAMES, videos=("a", "b/<&>\x01"), frames=None, **options):
+    video = np.zeros((frames or len(masks), *masks.shape[1:], 3), np.uint8)
+    options |= {"recipe": Given(masks, names), "overlays": False, "progress": False}
+    jaxvos.segment(dict.fromkeys(videos, video), out=out, **options)
+    return out
+
+
+def filled(points, shape):
+    """The pixels whose centres lie within a polygon on pixel edges."""
+    corners = np.reshape(points, (-1, 2))[:, ::-1]
+    return skimage.draw.polygon2mask(shape, corners - (0.5001, 0.50023))
+
+
+def read_coco(path, shape):
+    coco = pycocotools.coco.COCO(path)
+    masks, tracks = np.zeros((len(coco.imgs), *shape), int), {}
+    for item in coco.anns.values():
+        masks[item["image_id"] - 1][coco.annToMask(item) > 0] = item["object_id"]
+        tracks[item["track_id"]] = coco.cats[item["category_id"]]["name"]
+        assert pycocotools.mask.toBbox(item["segmentation"]).tolist() == item["bbox"]
+        assert pycocotools.mask.area(item["segmentation"]) == item["area"]
+    return coco, masks, tracks
+
+
+def test_coco(tmp_path):
+    export(run(tmp_path / "out"), "coco", tmp_path / "a.json")
+    coco, masks, tracks = read_coco(tmp_path / "a.json", (30, 50))
+    np.testing.assert_array_equal(masks, np.concatenate([MASKS, MASKS]))
+    assert sorted(tracks.values()) == sorted(NAMES * 2)
+    assert coco.getCatIds(["dog"]) == [18]
+    assert coco.imgs[3]["file_name"] == "a/00002.jpg"
+
+
+def test_youtube_vis(tmp_path):
+    export(run(tmp_path / "out"), "ytvis", tmp_path / "a.json")
+    items = json.loads((tmp_path / "a.json").read_text())
+    assert [(item["video_id"], item["category_id"], item["score"]) for item in items] == [
+        (video, category, 0.8) for video in (1, 2) for category in (18, 1000, 18)
+    ]
+    for item in items:
+        for rle, mask in zip(item["segmentations"], item["object_id"] == MASKS, strict=True):
+            assert (rle is not None) == mask.any()
+            assert rle is None or np.array_equal(pycocotools.mask.decode(rle), mask)
+
+
+READ_WITH_DATUMARO = """
+import json, sys, datumaro
+found = {}
+for path, kind in zip(sys.argv[1::2], sys.argv[2::2]):
+    data = datumaro.Dataset.import_from(path, kind)
+    names = data.categories()[datumaro.AnnotationType.label]
+    found[kind] = [
+        [item.id, a.attributes["track_id"], names[a.label].name, a.attributes.get("outside"),
+         list(map(float, a.points)) if a.type.name == "polygon" else a.image.tolist()]
+        for item in data for a in item.annotations if a.type.name != "bbox"
+    ]
+print(json.dumps(found))
+"""
+
+
+@pytest.mark.skipif("DATUMARO_PYTHON" not in os.environ, reason="DATUMARO_PYTHON is not set")
+def test_datumaro_reads_cvat_and_coco(tmp_path):
+    out = run(tmp_path / "out", videos=["a"])
+    cvat, coco = tmp_path / "cvat/a.xml", tmp_path / "annotations/instances_default.json"
+    export(out, "cvat", cvat)
+    export(out, "coco", coco)
+    (tmp_path / "images/default").mkdir(parents=True)
+    command = [os.environ["DATUMARO_PYTHON"], "-c", READ_WITH_DATUMARO]
+    found = json.loads(subprocess.check_output([*command, cvat, "cvat", coco, "coco_instances"]))
+
+    masks, gone = np.zeros((2, *MASKS.shape)), set()
+    for frame, track, name, outside, points in found["cvat"]:
+        assert name == NAMES[track - 1]
+        if outside:
+            gone.add((track, int(frame[-1])))
+        else:
+            masks[0, int(frame[-1])][filled(points, (30, 50))] = track
+    assert gone == {(1, 2), (2, 2), (3, 1)}
+    for frame, track, _, _, mask in found["coco_instances"]:
+        masks[1, int(frame[-1])][np.array(mask, bool)] = [1, 3, 2][int(track) - 1]
+    np.testing.assert_array_equal(masks, [MASKS, MASKS])
+
+
+def test_cvat_has_source_frame_numbers_and_keeps_any_name_as_text(tmp_path):
+    export(run(tmp_path / "out", frames=20, fps=8, start=0.125, end=0.6), "cvat", tmp_path / "cvat")
+    root = ElementTree.parse(tmp_path / "cvat/b/<&>\x01.xml")
+    assert (root.findtext(".//task/name"), root.findtext(".//size")) == ("b/<&>\ufffd", "20")
+    shapes = [(int(s.get("frame")), s.get("outside")) for s in root.find("track")]
+    assert shapes == [(3, "0"), (6, "0"), (7, "1"), (12, "0"), (13, "1")]
+
+
+@given(st.integers(0, 9999))
+def test_one_polygon_holds_any_parts_and_holes(seed):
+    mask = np.random.default_rng(seed).random((5, 6)).repeat(4, 0).repeat(4, 1) < 0.6
+    np.testing.assert_array_equal(filled(outline(mask), mask.shape), mask)
+
+
+def test_a_curve_needs_few_points():
+    mask = np.hypot(*np.mgrid[-60:61, -60:61]) <= 60
+    assert len(outline(mask)) < 100
+    assert jaccard(filled(outline(mask), mask.shape), mask) > 0.98
+
+
+def test_more_than_254_objects_are_written_scored_and_exported(tmp_path):
+    masks = np.arange(1, 301, dtype=np.uint16).reshape(3, 10, 10).repeat(2, 1).repeat(2, 2)
+    out = run(tmp_path / "out", masks, ["person"] * 300, ["a"])
+    for frame in range(3):
+        write_mask(tmp_path / f"truth/a/{frame:05d}.png", np.ones((20, 20), bool), objects=1)
+    for protocol in "davis2016", "coseg":
+        assert evaluate(out / "masks", tmp_path / "truth", protocol).overall.j == 1
+    for kind, name in {"coco": "a.json", "ytvis": "b.json", "cvat": "c.xml"}.items():
+        export(out, kind, tmp_path / name)
+    np.testing.assert_array_equal(read_coco(tmp_path / "a.json", (20, 20))[1], masks)
+    assert len(json.loads((tmp_path / "b.json").read_text())) == 300
+    assert len(ElementTree.parse(tmp_path / "c.xml").findall("track")) == 300
+
+
+@pytest.mark.parametrize("names", [NAMES, []])
+@pytest.mark.parametrize(("kind", "name"), [("coco", "a"), ("ytvis", "a"), ("cvat", "a.xml")])
+def test_only_an_earlier_export_is_overwritten(tmp_path, kind, name, names):
+    out = run(tmp_path / "out", MASKS * bool(names), names, ["a"])
+    assert export(out, kind, tmp_path / name) == export(out, kind, tmp_path / name) == 1
+    (tmp_path / name).write_text("[1]")
+    with pytest.raises(UsageError, match="not an export of jaxvos"):
+        export(out, kind, tmp_path / name)
+    assert (tmp_path / name).read_text() == "[1]"
+
+
+@pytest.mark.parametrize(
+    ("path", "content", "error", "message"),
+    [
+        ("run.json", '{"finished": false}', UsageError, "has not finished"),
+        ("tracks/a.json", '{"format": 2}', UsageError, "its format is 2"),
+        ("tracks/a.json", "{}", UsageError, "not a readable tracks file"),
+        ("masks/a/00003.png", "", VideoError, "00003.png"),
+    ],
+)
+def test_a_fault_is_named_and_leaves_no_file(tmp_path, path, content, error, message):
+    (run(tmp_path / "out") / path).write_text(content)
+    with pytest.raises(error, match=message):
+        export(tmp_path / "out", "coco", tmp_path / "a.json")
+    assert [path.name for path in tmp_path.iterdir()] == ["out"]
