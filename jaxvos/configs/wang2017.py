@@ -24,7 +24,7 @@ def get_config() -> ConfigDict:
             # With the video's content, it decides which proposals start tracks.
             "seed": 0,
             # Seconds between keyframes, which alone have proposals. 0 takes every frame.
-            "interval": 0.16,
+            "interval": 0.08,
             # The longer side, in pixels, of the frames that proposals and crops are taken from.
             "frame_side": 854,
             # Masks, maps, flow and trackers see the frame stretched to a square of this side.
@@ -59,12 +59,14 @@ def get_config() -> ConfigDict:
                 "isolate": True,
                 # A tag that no proposal of a video gives this confidence has no object there.
                 "floor": 0.01,
+                # Added to c, so that the ratios of negligible probabilities decide nothing.
+                "doubt": 0.01,
                 # Crops that VGG-16 takes at once.
                 "batch": 4,
             },
             "regions": {
                 # A proposal's weight in Eq. 1 is s · c to this power.
-                "power": 2.0,
+                "power": 3.0,
                 # The levels, below 1, at which the pooled map is cut into new proposals.
                 "thresholds": (0.3, 0.5, 0.7, 0.9),
                 # The most components kept at a level, largest first.

@@ -13,13 +13,14 @@ import cv2
 import numpy as np
 from av.video.reformatter import ColorPrimaries, ColorRange, Colorspace, ColorTrc, VideoReformatter
 
-from jaxvos.errors import UsageError
+from jaxvos.errors import UsageError, VideoError
 from jaxvos.io.atomic import atomic_path
 from jaxvos.io.drawing import draw_objects
 from jaxvos.io.video import NOMINAL_FPS, Size
 
 _TICK = Fraction(1, 90_000)
 _BT709_MATRIX = 1
+_LONGEST_SIDE = 16_384  # The encoder's limit.
 _X264_OPTIONS = {"preset": "superfast", "crf": "23", "bf": "0"}
 
 
@@ -91,6 +92,8 @@ class OverlayWriter:
     @contextlib.contextmanager
     def _open(self) -> Iterator[av.VideoStream]:
         width, height = (side + side % 2 for side in self._size)
+        if max(width, height) > _LONGEST_SIDE:
+            raise VideoError(f"an overlay cannot be over {_LONGEST_SIDE:,} pixels wide or high")
         with atomic_path(self._path) as temporary:
             container = av.open(f"file:{temporary}", "w", "mp4", {"movflags": "faststart"})
             try:

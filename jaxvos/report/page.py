@@ -38,7 +38,7 @@ def _video(name: str, result: VideoResult, has_overlay: bool) -> dict[str, objec
             "span": span(item.frames[0], item.frames[-1]) if len(item.frames) else None,
             "colour": bytes(overlay_color(item.id)).hex(),
         }
-        for item in result.objects
+        for item in sorted(result.objects, key=lambda item: item.frames[:1].tolist())
     ]
     ranked = sorted(result.tracklets, key=lambda tracklet: -tracklet.gain)
     kept, dropped = ([t for t in ranked if t.kept == verdict] for verdict in (True, False))

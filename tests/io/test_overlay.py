@@ -2,7 +2,7 @@ import av
 import numpy as np
 import pytest
 
-from jaxvos.errors import UsageError
+from jaxvos.errors import UsageError, VideoError
 from jaxvos.io import FileVideo, OverlayWriter
 from jaxvos.io.drawing import draw_objects, overlay_color
 
@@ -40,6 +40,15 @@ def test_the_label_is_above_its_object():
     assert rows.max() < 40
     assert 20 < columns.mean() < 60
     np.testing.assert_array_equal(draw_objects(FRAME, 0 * LABELS, {}), FRAME)
+
+
+def test_a_frame_that_h264_cannot_hold_fails_its_video(tmp_path):
+    frame = np.zeros((2, 20_000, 3), np.uint8)
+    with (
+        pytest.raises(VideoError, match="overlay"),
+        OverlayWriter(tmp_path / "a.mp4", (20_000, 2), {}) as writer,
+    ):
+        writer.write(frame, frame[..., 0], 0)
 
 
 def test_one_tiny_frame(tmp_path):

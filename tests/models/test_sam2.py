@@ -219,9 +219,10 @@ def test_memory_attention_and_a_correcting_box_match(model, oracle, clip, bank):
     add_box(session, 0, 1, BOXES[0] * SIZE)
     expected = oracle(session, frame=pixels[1], frame_idx=1)
 
-    # The oracle rounds the memories that it stores.
-    rounded = bank.spatial.values.astype(jnp.bfloat16).astype(jnp.float32)
-    bank = bank._replace(spatial=bank.spatial._replace(values=rounded))
+    # Both read the oracle's memory: it is rounded, and one logit near 0 can flip in either mask.
+    stored = session.output_dict_per_obj[0]["cond_frame_outputs"][0]["maskmem_features"]
+    values = bank.spatial.values.at[0, 0].set(stored.float().numpy().reshape(32, 32, 64))
+    bank = bank._replace(spatial=bank.spatial._replace(values=values))
     both = jax.jit(lambda m, f, b: (m.memory_attention(f.coarse, b), m.track(f, b, BOXES * SIZE)))
     conditioned, corrected = both(model, encode(model, clip[1:2]), bank)
     assert_close(conditioned[0].reshape(-1, 256), outputs[0].squeeze())

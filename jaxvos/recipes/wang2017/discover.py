@@ -60,7 +60,7 @@ def discover(
         for k, tag in enumerate(tags):
             confidence = probabilities[:, tag.indices].sum(1)
             recognition[k] = max(recognition[k], confidence.max())
-            weights = np.asarray(ops.rescore(scores, confidence))
+            weights = np.asarray(ops.rescore(scores, confidence + config.classifier.doubt))
             scored = [Region.of(number, *pair) for pair in zip(masks, weights, strict=True)]
             pools[k][number] = (
                 regenerate(scored, config.regions) if config.mining.enabled else scored

@@ -35,7 +35,7 @@ def check(config: FrozenConfigDict) -> None:
     at_least(0).check(
         config,
         "seed interval flow.level flow.refinements scoring.rim_penalty scoring.spare "
-        "classifier.margin regions.smallest mining.patience "
+        "classifier.margin classifier.doubt regions.smallest mining.patience "
         "carry.flow.level carry.flow.refinements",
     )
     check_settings(config.spacetime)

@@ -9,8 +9,12 @@ import pytest
 import skimage.data
 
 import jaxvos
+from jaxvos import configs
 from jaxvos.evaluation import jaccard
 from jaxvos.io import FileVideo, read_mask
+from jaxvos.io.excerpt import Excerpt, Sampling
+from jaxvos.recipes import registry
+from jaxvos.runner.frames import Frames
 from tests.fakes import save
 
 WIDTH, HEIGHT = 768, 432
@@ -130,6 +134,32 @@ def test_an_empty_scene_gives_empty_masks(results):
 def test_the_empty_room_gives_nothing(data_dir):
     room = FileVideo(data_dir / "clips/one-by-one-person-detection.mp4")
     assert jaxvos.segment(list(room.read(0, 50)), progress=False)["video"].objects == ()
+
+
+def test_a_burnt_in_clock_is_no_object(data_dir):
+    frames = list(FileVideo(data_dir / "clips/one-by-one-person-detection.mp4").read(0, 25))
+    for t, frame in enumerate(frames):
+        frame[20:75, 430:750] = 0
+        cv2.putText(frame, f"23:59:{t:02d}.{t * 7 % 10}", (440, 62), 0, 1.4, (255, 255, 255), 3)
+    assert jaxvos.segment(frames, progress=False)["video"].objects == ()
+
+
+def test_each_person_who_enters_the_room_is_chosen(data_dir):
+    visits = [(7, 19), (23, 44), (51, 69), (75, 86), (93, 119), (124, 135)]  # Model-labelled.
+    room = Excerpt(FileVideo(data_dir / "clips/one-by-one-person-detection.mp4"), Sampling(fps=1))
+    recipe = registry.build(configs.load())
+    (choice,) = recipe.select([recipe.discover(Frames(room), ())[0]], [()], keep_all=False)
+    assert [subject.class_name for subject in choice.subjects] == ["person"] * 6
+    seconds = sorted(tracklet.times[[0, -1]].tolist() for tracklet in choice.plan)
+    np.testing.assert_allclose(seconds, visits, atol=1.01)
+
+
+def test_a_half_second_visit_is_found(scenes):
+    images, truth = (array.copy() for array in scenes["visit"])
+    images[:22], images[34:], truth[:22], truth[34:] = meadow(), meadow(), 0, 0
+    result = jaxvos.segment(images[13:43], progress=False)["video"]
+    assert classes_of(result) == ["person"]
+    assert overlaps(result, truth[13:43], 1)[10:20].min() > 0.75
 
 
 def test_someone_who_walks_in_gets_the_legs_that_were_out_of_view(data_dir, tmp_path):

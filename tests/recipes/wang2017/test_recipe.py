@@ -73,6 +73,21 @@ def test_a_tag_that_is_never_recognised_has_no_object(segment, scene):
     assert not masks.any()
 
 
+def test_negligible_confidences_do_not_split_an_object(segment, scene, monkeypatch):
+    def unsure(crops):
+        shares = tints(crops).mean((2, 3)).T
+        probabilities = np.zeros((len(crops), 1000))
+        probabilities[:, imagenet.lookup("camel").indices[0]] = shares @ (1e-3, 1e-4)
+        return Recognition(probabilities, np.ones((len(crops), 2)))
+
+    monkeypatch.setattr("jaxvos.recipes.wang2017.recipe.load_classifier", lambda _: unsure)
+    frames, labels = (array[:1] for array in scene)
+    for doubt, expected in (0.01, labels > 0), (0.0, labels == 1):
+        changes = {"classifier.floor": 0.0, "classifier.doubt": doubt}
+        _, masks = segment(frames, ["camel"], changes, lambda image: (tints(image), np.ones(2)))
+        assert iou(masks == 1, expected) > 0.9
+
+
 def test_a_video_without_proposals_is_empty(segment, scene):
     changes = {"classifier.floor": 0.0}
     names, masks = segment(scene[0][:2], ["camel"], changes, propose=lambda _: ([], []))
