@@ -2,11 +2,10 @@
 
     python -m tools.reproduce_tables --out=DIR --youtube_objects=DIR --movics=DIR --safari=DIR
 
-Each data set that is named gives its tables. docs/evaluation.md describes the folders. A finished
-run in --out is scored again without being repeated, if its settings and videos are the same.
+Each data set that is named gives its tables. docs/evaluation.md describes the folders. Work that is
+already in --out is not repeated.
 """
 
-import json
 import statistics
 import sys
 from collections.abc import Callable, Mapping, Sequence
@@ -105,27 +104,17 @@ class Run(NamedTuple):
     def score(
         self, videos: Sequence[Video], tags: Mapping[str, str], truth: Path, protocol: str
     ) -> Report:
-        """Segments the videos, unless that is done, and scores the masks."""
-        if not self._is_done(videos):
-            given = tags if self.tagged else None
-            results = jaxvos.segment(
-                videos, config=self.config, tags=given, out=self.out, overlays=False
-            )
-            for name, reason in results.failures.items():
-                raise VideoError(f"{name} failed, and a mean without it would mislead: {reason}")
+        """Segments the videos, as far as that is not done, and scores the masks."""
+        given = tags if self.tagged else None
+        results = jaxvos.segment(
+            videos, config=self.config, tags=given, out=self.out, overlays=False
+        )
+        for name, reason in results.failures.items():
+            raise VideoError(f"{name} failed, and a mean without it would mislead: {reason}")
         report = evaluate(self.out / "masks", truth, protocol)
         if report.not_found:
             raise UsageError(f"{truth / report.not_found[0]} has no video of its name")
         return report
-
-    def _is_done(self, videos: Sequence[Video]) -> bool:
-        path = self.out / "run.json"
-        record = json.loads(path.read_bytes()) if path.is_file() else {}
-        return (
-            record.get("finished", False)
-            and record["config"] == json.loads(self.config.to_json_best_effort())
-            and set(record["videos"]) == {video.name for video in videos}
-        )
 
 
 def _youtube_objects(root: Path, run: Run) -> Figures:

@@ -5,6 +5,7 @@ import functools
 import logging
 import pickle
 import threading
+import uuid
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -44,13 +45,14 @@ class Cluster:
 
     Args:
         client: From `connect`.
-        recipe: Not yet prepared. Each worker loads the networks once.
+        recipe: Not yet prepared. Each worker prepares it once.
         shared: A folder that every worker must see.
     """
 
     def __init__(self, client: distributed.Client, recipe: Recipe[Any, Any], shared: Path) -> None:
         self._client = client
-        self._setting = cloudpickle.dumps(recipe), code_digest(), shared
+        # A worker keeps its recipe for one run only, since a file of weights may change after it.
+        self._setting = cloudpickle.dumps((recipe, uuid.uuid4())), code_digest(), shared
 
     def map(self, tasks: Mapping[str, Task], report: Callable[[str, float], None]) -> Outcomes:
         """Yields outcomes as they come. Progress within a video is not reported."""
@@ -88,6 +90,6 @@ def _run(task: Task, pickled: bytes, code: str, shared: Path) -> Any:
 
 @functools.lru_cache(maxsize=1)
 def _prepared(pickled: bytes) -> Recipe[Any, Any]:
-    recipe = pickle.loads(pickled)
+    recipe, _ = pickle.loads(pickled)
     recipe.prepare()
     return recipe

@@ -35,9 +35,19 @@ class Bright:
 
 @pytest.fixture
 def built(monkeypatch):
-    """The configs that recipes were made from."""
+    """The configs whose recipes had work to do."""
     seen = []
-    monkeypatch.setattr(registry, "build", lambda config: seen.append(config) or Bright())
+
+    class Watched(Bright):
+        def __init__(self, config):
+            self.config = config
+
+        def discover(self, clip, tags):
+            if not seen or seen[-1] is not self.config:
+                seen.append(self.config)
+            return super().discover(clip, tags)
+
+    monkeypatch.setattr(registry, "build", Watched)
     return seen
 
 
