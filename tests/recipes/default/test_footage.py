@@ -67,6 +67,13 @@ def test_a_jump_in_exposure_is_no_cut(gain):
     assert dog.frames.tolist() == [*range(24)]
 
 
+def test_more_than_254_objects_have_ids_of_their_own():
+    shot = scene(3, (range(3), (20, 10)), (range(3), (100, 80)))
+    shot[2] = 0
+    result = segment(np.concatenate([shot] * 130))
+    assert np.unique(result.masks).tolist() == [*range(261)]
+
+
 def test_too_many_objects_at_once_are_refused_before_any_tracking(monkeypatch):
     monkeypatch.setattr(last_stage, "MAX_AT_ONCE", 1)
     recipe, video = Blobs(), scene(8, (range(8), (40, 10)), (range(8), (90, 80)))
