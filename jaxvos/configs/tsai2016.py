@@ -77,7 +77,7 @@ def get_config() -> ConfigDict:
                 # Frames for which a start is followed if no other comes.
                 "reach": 40,
                 # A track ends where a frame's detail matches the last frame's less than this.
-                "cut_match": 0.27,
+                "cut_match": 0.245,
                 # The whole frame's flow, and Eq. 4, are computed on a square of this side.
                 "grid": 320,
                 # Φm's band either side of the boundary, on that square: 10 pixels at 854×480.

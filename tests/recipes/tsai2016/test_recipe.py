@@ -12,8 +12,11 @@ import jaxvos
 from jaxvos.configs.tsai2016 import get_config
 from jaxvos.errors import UsageError
 from jaxvos.evaluation.metrics import jaccard
+from jaxvos.io import ArrayVideo
 from jaxvos.models import fcn
 from jaxvos.recipes.tsai2016 import Tsai2016, segmenters
+from jaxvos.recipes.tsai2016.frames import with_flow
+from jaxvos.runner.frames import Frames
 
 CLASSES = ("background", "airplane", "Red ball")
 SMALL = {
@@ -23,6 +26,7 @@ SMALL = {
     "segments.stride": 12,
     "track.side": 64,
     "track.grid": 96,
+    "track.cut_match": 0.4,  # Chance matches are higher on so small a grid.
     "appearance.superpixels": 256,
 }
 
@@ -104,6 +108,13 @@ def test_a_track_ends_at_a_cut(with_fcn):
     video[5:] = np.roll(video[5:], -30, axis=2)
     masks = run(with_fcn(), video)["video"].masks
     assert [mask.any() for mask in masks] == [True] * 5 + [False] * 5
+
+
+def test_the_default_settings_tell_a_cut_from_a_pan():
+    cat, cup = (cv2.resize(p, (480, 320)) for p in (skimage.data.chelsea(), skimage.data.coffee()))
+    clip = Frames(ArrayVideo([cat, np.roll(cat, 8, 1), cup, np.roll(cup, 8, 1)]))
+    frames = with_flow(clip, range(4), clip.size, get_config().track)
+    assert [frame.flow is None for frame in frames] == [True, False, True, False]
 
 
 def test_an_unconverged_cut_fails_the_video(with_fcn):

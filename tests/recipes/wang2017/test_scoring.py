@@ -109,7 +109,7 @@ def test_rising_thresholds_part_two_objects_that_a_weak_proposal_joins(settings)
     left, right, both = rectangle(0, 0, 20, 20), rectangle(40, 0, 50, 20), rectangle(0, 0, 50, 20)
     speck = rectangle(90, 90, 92, 92)
     pairs = (left, 0.5), (right, 0.5), (both, 0.2), (speck, 0.5)
-    config = settings({"regions.thresholds": (0.1, 0.7)}).regions
+    config = settings({"regions.thresholds": (0.1, 0.7), "regions.power": 2.0}).regions
     new = regenerate([Region.of(7, *pair) for pair in pairs], config)
     np.testing.assert_array_equal([region.mask for region in new], [both, left, right])
     np.testing.assert_allclose([r.confidence for r in new], [0.5 * 0.664**0.5, 0.5, 0.5], rtol=1e-4)
