@@ -8,12 +8,11 @@ from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from jaxvos.errors import UsageError
+from jaxvos.io import stored
 from jaxvos.io.names import IMAGE_SUFFIXES, VIDEO_SUFFIXES, files_with, folded, walk
 from jaxvos.io.video import Video
 from jaxvos.io.video_file import FileVideo
 from jaxvos.io.video_folder import FolderVideo
-
-_OUTPUT_FOLDERS = ("masks", "overlays", "tracks")
 
 
 class _Found(NamedTuple):
@@ -86,12 +85,12 @@ def _search(given: str | os.PathLike[str], excluded: Path | None) -> list[_Found
 
 def _videos_below(root: Path, excluded: Path | None) -> list[Path]:
     def is_output(folder: Path) -> bool:
-        is_earlier_run = (folder / "run.json").is_file() and (folder / "masks").is_dir()
+        is_earlier_run = (folder / stored.RECORD).is_file() and (folder / "masks").is_dir()
         return is_earlier_run or folder.resolve() == excluded
 
     def skip(folder: Path) -> bool:
         # The input may itself be an output folder, with its videos beside the results.
-        return is_output(folder) or (folder.name in _OUTPUT_FOLDERS and is_output(folder.parent))
+        return is_output(folder) or (folder.name in stored.FOLDERS and is_output(folder.parent))
 
     below: dict[Path, list[Path]] = collections.defaultdict(list)
     for folder, files in walk(root, skip):

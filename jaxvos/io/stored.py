@@ -12,6 +12,7 @@ FORMAT = 1
 """The version of the tracks files, the run record and the ledger."""
 
 RECORD = "run.json"
+FOLDERS = ("masks", "overlays", "tracks")
 
 
 def mask_path(video: str, stem: str) -> str:

@@ -20,7 +20,7 @@ from jaxvos.runner.shelf import Shelf
 from jaxvos.runner.staging import stage, staging_key, stored_result
 from jaxvos.runner.tasks import Order, Task
 
-_OUTPUTS = (stored.RECORD, "masks", "overlays", "tracks")
+_OUTPUTS = (stored.RECORD, *stored.FOLDERS)
 _TABLE, _PAGE = "summary.csv", "index.html"
 _COLLECTION = ""  # The ledger's name for those two.
 
@@ -105,7 +105,7 @@ class OutputFolder:
         staging = self.work / "collection"
         report.write_table(staging / _TABLE, results, tags)
         report.write_page(staging / _PAGE, results, self._with_overlay)
-        files = {name: checksum(staging / name) or 0 for name in (_TABLE, _PAGE)}
+        files = {name: checksum(staging / name) for name in (_TABLE, _PAGE)}
         self._ledger.publish(Entry(_COLLECTION, files, staging.name, {}))
         self._write_record(record, finished=True)
 

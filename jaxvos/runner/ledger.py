@@ -36,15 +36,17 @@ class Entry(NamedTuple):
     notes: dict[str, Any]
 
 
-def checksum(path: Path) -> int | None:
-    """A file's CRC-32, or None if there is no such file."""
-    if not path.is_file():
-        return None
+def checksum(path: Path) -> int:
+    """A file's CRC-32."""
     crc = 0
     with path.open("rb") as file:
         while block := file.read(1 << 20):
             crc = zlib.crc32(block, crc)
     return crc
+
+
+def _holds(path: Path, crc: int | None) -> bool:
+    return path.is_file() and checksum(path) == crc
 
 
 class Ledger:
@@ -72,7 +74,7 @@ class Ledger:
         """Those of the paths that hold something other than what was written there for `name`."""
         files = self[name].files
         there = (path for path in paths if os.path.lexists(self.root / path))
-        return [path for path in there if checksum(self.root / path) != files.get(path, -1)]
+        return [path for path in there if not _holds(self.root / path, files.get(path))]
 
     def publish(self, entry: Entry) -> None:
         """Replaces a video's files by those that are staged, and keeps the rest that are listed.
@@ -83,13 +85,13 @@ class Ledger:
         staging, earlier = self.work / entry.staging, self[entry.name].files
         fresh = {path: crc for path, crc in entry.files.items() if (staging / path).exists()}
         for path in self.strangers(entry.name, fresh):
-            if checksum(self.root / path) != fresh[path]:
+            if not _holds(self.root / path, fresh[path]):
                 raise VideoError(in_the_way(self.root / path))
         if fresh or entry.files != earlier:
             for folder in {(self.root / path).parent for path in fresh}:
                 folder.mkdir(parents=True, exist_ok=True)
             for path, crc in reversed(earlier.items()):
-                if (path in fresh or path not in entry.files) and checksum(self.root / path) == crc:
+                if (path in fresh or path not in entry.files) and _holds(self.root / path, crc):
                     (self.root / path).unlink()
             record = {"format": stored.FORMAT, **entry._asdict()}
             write_json(self._path(entry.name), record, indent=None)
@@ -102,15 +104,13 @@ class Ledger:
         _, files, staging, _ = self[name]
         missing = [path for path in files if not os.path.lexists(self.root / path)]
         staged = self.work / staging
-        _move(
-            (path for path in missing if checksum(staged / path) == files[path]), staged, self.root
-        )
+        _move((path for path in missing if _holds(staged / path, files[path])), staged, self.root)
         _move(missing, self.aside, self.root)
         _tidy(missing, self.aside)
 
     def set_aside(self, entry: Entry) -> bool:
         """Takes a video's unchanged files out of the results, and says whether there were any."""
-        present = [p for p, crc in reversed(entry.files.items()) if checksum(self.root / p) == crc]
+        present = [p for p, crc in reversed(entry.files.items()) if _holds(self.root / p, crc)]
         _move(present, self.root, self.aside)
         _tidy(present, self.root)
         return bool(present)

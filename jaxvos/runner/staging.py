@@ -45,7 +45,7 @@ def stage(
         files = {path: valid[path] for path in masks}
     else:
         home, located = staging, _stage_masks(order, staging, masks, recipe, report)
-        files = {path: _checksum(staging / path) for path in masks}
+        files = {path: checksum(staging / path) for path in masks}
     result = stored_result(order, located, home)
 
     labels = [f"{item.class_name} {item.id}" for item in result.objects]
@@ -54,10 +54,10 @@ def stage(
         files[overlay] = valid[overlay]
     elif overlays and labels:
         _write_overlay(staging / overlay, video, result, labels, report)
-        files[overlay] = _checksum(staging / overlay)
+        files[overlay] = checksum(staging / overlay)
 
     write_json(staging / tracks, _tracks(result, video), indent=None)
-    files[tracks] = _checksum(staging / tracks)
+    files[tracks] = checksum(staging / tracks)
     if home == root and is_published(tracks) and valid[tracks] == files[tracks]:
         (staging / tracks).unlink()
 
@@ -139,12 +139,6 @@ def _tracks(result: VideoResult, video: Video) -> dict[str, Any]:
         "numbers": result.numbers.tolist(),
         "source_frames": video.source_length,
     }
-
-
-def _checksum(path: Path) -> int:
-    if (crc := checksum(path)) is None:
-        raise FileNotFoundError(f"{path} has vanished")
-    return crc
 
 
 def _read_mask(root: Path, name: str, stems: Sequence[str], frame: int) -> np.ndarray:

@@ -8,7 +8,7 @@ import numpy as np
 
 from jaxvos.errors import VideoError
 from jaxvos.io import Video
-from jaxvos.io.masks import MAX_OBJECTS
+from jaxvos.io.masks import MAX_INDEXED_OBJECTS, MAX_OBJECTS
 from jaxvos.recipes.base import Choice, Recipe
 from jaxvos.runner.frames import Frames
 from jaxvos.runner.packing import digest, pack
@@ -79,4 +79,4 @@ def segment(
 
 def mask_dtype(objects: int) -> np.dtype:
     """The smallest that leaves its greatest value free, which is "void" in the data sets."""
-    return np.dtype(np.uint8 if objects < 255 else np.uint16)
+    return np.dtype(np.uint8 if objects <= MAX_INDEXED_OBJECTS else np.uint16)
