@@ -1,17 +1,24 @@
 """Semantic video object segmentation in JAX: videos in, named object masks out."""
 
+import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from jaxvos.api import segment
+    from jaxvos.api import open_clip, segment
+    from jaxvos.results import Results, TrackedObject, VideoResult
 
-__all__ = ["segment"]
+__all__ = ["Results", "TrackedObject", "VideoResult", "open_clip", "segment"]
 
 
 def __getattr__(name: str) -> Any:
     # Imported on first use, so that `jaxvos --help` and `jaxvos.ops` load no more than they need.
-    if name == "segment":
-        from jaxvos.api import segment
-
-        return segment
+    if name in ("configs", "models", "ops"):
+        return importlib.import_module(f"jaxvos.{name}")
+    if name in __all__:
+        home = "jaxvos.results" if name[0].isupper() else "jaxvos.api"
+        return getattr(importlib.import_module(home), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

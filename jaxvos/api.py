@@ -1,4 +1,4 @@
-"""The whole job as one call."""
+"""The whole job as one call, and a way into its stages."""
 
 import contextlib
 import dataclasses
@@ -12,11 +12,12 @@ from jaxvos import configs
 from jaxvos.errors import UsageError
 from jaxvos.io.excerpt import Excerpt, Sampling
 from jaxvos.recipes import registry
-from jaxvos.recipes.base import Recipe
+from jaxvos.recipes.base import Clip, Recipe
 from jaxvos.results import Results
 from jaxvos.runner.executors import Executor, Local
 from jaxvos.runner.folder import claim
-from jaxvos.runner.inputs import Classes, PathLike, Sources, assign_tags, gather
+from jaxvos.runner.frames import Frames
+from jaxvos.runner.inputs import Classes, PathLike, Source, Sources, assign_tags, gather
 from jaxvos.runner.memory import Memory
 from jaxvos.runner.record import environment, identity
 from jaxvos.runner.stages import Run
@@ -68,6 +69,12 @@ def segment(
     Raises:
         UsageError: The call is wrong. Nothing has been computed or overwritten.
         WeightsError: A network's weights cannot be had.
+
+    Examples:
+        >>> import numpy as np
+        >>> results = segment(np.zeros((2, 48, 64, 3), np.uint8), progress=False)
+        >>> results["video"].contents, np.shape(results["video"].masks)
+        ('nothing', (2, 48, 64))
     """
     if keep not in ("prominent", "all"):
         raise UsageError(f"keep must be 'prominent' or 'all', not {keep!r}")
@@ -124,3 +131,25 @@ def segment(
         if folder:
             folder.end(record(), run.results, assigned)
     return run.results
+
+
+def open_clip(video: Source) -> Clip:
+    """Opens one video as a recipe's `discover` and `segment` take it.
+
+    Args:
+        video: A video file, a folder of frames, or a uint8 RGB array `[T, H, W, 3]`.
+
+    Raises:
+        UsageError: That is not one video.
+        VideoError: It cannot be read.
+
+    Examples:
+        >>> import numpy as np
+        >>> clip = open_clip(np.zeros((5, 48, 64, 3), np.uint8))
+        >>> clip.size, next(clip.frames([3], (32, 24))).shape
+        ((64, 48), (24, 32, 3))
+    """
+    first, *others = gather(video, None)
+    if others:
+        raise UsageError(f"open_clip takes one video, not {1 + len(others)}")
+    return Frames(first)

@@ -42,6 +42,11 @@ _SPELLINGS = {name: name for name in COCO_CLASSES} | {
 }
 
 
+def plain(name: str) -> str:
+    """A name in lower case, with single spaces for any `_` or `-`."""
+    return re.sub(r"[\s_-]+", " ", name).strip().casefold()
+
+
 def canonical(name: str) -> str:
     """Returns COCO's spelling of a COCO or PASCAL VOC class name.
 
@@ -53,7 +58,7 @@ def canonical(name: str) -> str:
     Raises:
         UsageError: The name is unknown. The message lists the nearest known names.
     """
-    key = re.sub(r"[\s_-]+", " ", name).strip().casefold()
+    key = plain(name)
     if key in _SPELLINGS:
         return _SPELLINGS[key]
     nearest = difflib.get_close_matches(key, _SPELLINGS, n=3, cutoff=0.0)

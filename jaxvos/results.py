@@ -1,12 +1,20 @@
 """What a run finds."""
 
+import collections
 import dataclasses
+import html
+import itertools
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, overload
 
 import numpy as np
 
+from jaxvos.io import Video
+from jaxvos.io.drawing import draw_objects
+from jaxvos.io.preview import preview
 from jaxvos.recipes.base import Verdict
+
+_SHOWN = 6  # The videos of a collection that a notebook plays.
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -60,7 +68,7 @@ class Masks(Sequence[np.ndarray]):
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class VideoResult:
-    """One video's objects and masks.
+    """One video's objects and masks. A notebook shows it as an overlay video.
 
     Attributes:
         objects: By rising id.
@@ -70,6 +78,7 @@ class VideoResult:
         numbers: Each frame's number in the source. Other fields count only the frames that were
             taken, which are fewer if the video was thinned or trimmed.
         tracklets: Those that selection kept and dropped.
+        video: The source, from which overlays read their frames.
     """
 
     objects: tuple[TrackedObject, ...]
@@ -78,11 +87,34 @@ class VideoResult:
     times: np.ndarray = dataclasses.field(repr=False)
     numbers: np.ndarray = dataclasses.field(repr=False)
     tracklets: tuple[Verdict, ...] = dataclasses.field(repr=False)
+    video: Video = dataclasses.field(repr=False)
+
+    @property
+    def labels(self) -> dict[int, str]:
+        """What overlays call each id."""
+        return {item.id: f"{item.class_name} {item.id}" for item in self.objects}
+
+    @property
+    def contents(self) -> str:
+        """The objects in a few words, such as "person ×2, horse"."""
+        counts = collections.Counter(item.class_name for item in self.objects).items()
+        return ", ".join(f"{name} ×{n}" if n > 1 else name for name, n in counts) or "nothing"
+
+    def overlay(self, frame: int) -> np.ndarray:
+        """A frame with its objects drawn on it, as uint8 RGB `[H, W, 3]`."""
+        (image,) = self.video.read_at([range(len(self.masks))[frame]], self.size)
+        return draw_objects(image, self.masks[frame], self.labels)
+
+    def _repr_html_(self) -> str:
+        caption = html.escape(f"{self.video.name}: {self.contents}")
+        player = preview(self.video, self.masks, self.labels)
+        style = "display: inline-block; margin: 4px"
+        return f'<figure style="{style}">{player}<figcaption>{caption}</figcaption></figure>'
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Results(Mapping[str, VideoResult]):
-    """The result of each finished video, by its name.
+    """The result of each finished video, by its name. A notebook plays the first few.
 
     Attributes:
         videos: What this maps.
@@ -104,3 +136,10 @@ class Results(Mapping[str, VideoResult]):
 
     def __len__(self) -> int:
         return len(self.videos)
+
+    def _repr_html_(self) -> str:
+        notes = [f"{name} failed: {cause}" for name, cause in self.failures.items()]
+        if len(self) > _SHOWN:
+            notes.append(f"The first {_SHOWN} of {len(self):,} videos. results[name] shows any.")
+        players = [result._repr_html_() for result in itertools.islice(self.values(), _SHOWN)]
+        return "".join(players + [f"<p>{html.escape(note)}</p>" for note in notes])

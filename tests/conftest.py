@@ -2,6 +2,7 @@ import os
 from pathlib import Path
 
 import hypothesis
+import jax
 import pytest
 
 # Two workers share the cores, and PyTorch's threads would spin while they wait for each other.
@@ -25,3 +26,12 @@ def data_dir():
     if not os.environ.get("JAXVOS_DATA"):
         pytest.skip("JAXVOS_DATA does not name the development data")
     return Path(os.environ["JAXVOS_DATA"])
+
+
+@pytest.fixture(scope="module")
+def quick_compiles():
+    """Each program runs a few times on tiny arrays, so optimising its machine code is wasted."""
+    before = jax.config.read("jax_disable_most_optimizations")
+    jax.config.update("jax_disable_most_optimizations", True)
+    yield
+    jax.config.update("jax_disable_most_optimizations", before)

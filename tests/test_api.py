@@ -1,6 +1,6 @@
+import base64
 import pickle
-import subprocess
-import sys
+import re
 
 import jax.numpy as jnp
 import numpy as np
@@ -8,6 +8,7 @@ import pytest
 
 import jaxvos
 from jaxvos.errors import UsageError
+from jaxvos.io import FileVideo
 from tests.fakes import Bright, save, square
 
 
@@ -91,9 +92,21 @@ def test_a_recipe_that_needs_tags_names_the_videos_without():
         jaxvos.segment(dict.fromkeys("ab", square()), config="wang2017", tags={"a": "camel"})
 
 
-def test_importing_the_library_changes_no_jax_setting():
-    code = (
-        "import jax; before = dict(jax.config.values); import jaxvos; jaxvos.segment;"
-        "import jaxvos.recipes.default; assert before.items() <= jax.config.values.items()"
-    )
-    subprocess.run([sys.executable, "-c", code], check=True)
+def test_a_result_draws_and_plays_itself(tmp_path):
+    results = segment({"<b>a": square(250)[:, :, :60], "dark": square() // 2})
+    picture = results["<b>a"].overlay(0)
+    assert (picture[24, 16] != 255).any()
+    np.testing.assert_array_equal(results["dark"].overlay(-1), square()[-1] // 2)
+
+    page = results._repr_html_()
+    assert re.findall("<figcaption>(.*?)<", page) == ["&lt;b&gt;a: cat", "dark: nothing"]
+    (tmp_path / "a.mp4").write_bytes(base64.b64decode(re.search('base64,(.*?)"', page)[1]))
+    assert len(FileVideo(tmp_path / "a.mp4")) == 84  # Every third frame.
+
+
+def test_a_clip_is_one_video(tmp_path):
+    for name in "ab":
+        save(tmp_path / f"{name}.mp4", square())
+    assert jaxvos.open_clip(tmp_path / "a.mp4").size == (64, 48)
+    with pytest.raises(UsageError, match="one video, not 2"):
+        jaxvos.open_clip(tmp_path)

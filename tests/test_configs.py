@@ -8,7 +8,7 @@ from jaxvos.recipes import registry
 
 @pytest.mark.parametrize("name", configs.NAMED)
 def test_each_named_config_makes_its_recipe(name):
-    assert type(registry.build(configs.load(name))).__name__.lower() == name
+    assert type(registry.build(configs.load(name))).__name__.lower() == configs.load(name).recipe
 
 
 def test_overrides_take_each_fields_type():
@@ -35,8 +35,8 @@ def test_a_file_is_read_and_given_settings_are_copied(tmp_path):
         ("defualt", {}, "not a file, nor one of"),
         (__file__, {}, "get_config"),
         ("default", {"track.sid": "1"}, "nearest: track.side"),
-        ("default", {"track.side": "big"}, "like 512"),
-        ("default", {"track.side": "1.5"}, "like 512"),
+        ("default", {"track.side": "big"}, "like 384"),
+        ("default", {"track.side": "1.5"}, "like 384"),
         ("default", {"track.side": "500"}, "multiple of 32"),
         ("default", {"scan.interval": "1e999"}, "finite"),
         ("default", {"track.side": "None"}, "numeric"),

@@ -1,5 +1,6 @@
 """Picks the command, and turns errors into one line and an exit status."""
 
+import gc
 import importlib.metadata
 import logging
 import sys
@@ -42,7 +43,12 @@ def run() -> NoReturn:
     log.addHandler(Complaints())
     log.propagate = False
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
-    sys.exit(main(sys.argv[1:]))
+    # Importing JAX and tracing networks make millions of objects that last. Searching them for
+    # cycles, at Python's usual rate and again at exit, would take seconds.
+    gc.set_threshold(50_000)
+    status = main(sys.argv[1:])
+    gc.freeze()
+    sys.exit(status)
 
 
 def _dispatch(arguments: Sequence[str]) -> int:

@@ -13,7 +13,7 @@ def _define(values: flags.FlagValues) -> None:
     flags.DEFINE_string(
         "config",
         "default",
-        "default, tsai2016, wang2017, fst, or a config file. --config.FIELD=VALUE sets one field.",
+        "default, quality, tsai2016, wang2017, fst or a file. --config.FIELD=VALUE sets a field.",
         flag_values=values,
     )
     flags.DEFINE_string(

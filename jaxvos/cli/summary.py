@@ -1,20 +1,19 @@
 """The closing summary of a run: what was found, and where it is."""
 
-import collections
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from jaxvos.cli.terminal import printable
 
 if TYPE_CHECKING:
-    from jaxvos.results import Results, VideoResult
+    from jaxvos.results import Results
 
 
 def summarise(results: "Results", out: str, *, overlays: bool) -> int:
     """Prints the summary, and returns the exit status."""
     if not results:
         return 1  # Each failure has had its line.
-    rows = {name: _contents(result) for name, result in results.items()}
+    rows = {name: result.contents for name, result in results.items()}
     rows |= dict.fromkeys(results.failures, "FAILED")
     width = min(max(map(len, rows)), 40)
     for name, contents in rows.items():
@@ -31,11 +30,6 @@ def summarise(results: "Results", out: str, *, overlays: bool) -> int:
     for name in "index.html", "summary.csv", "masks", "tracks", *drawn, "run.json":
         print(" ", printable(str(Path(out, name))))
     return 1 if results.failures else 0
-
-
-def _contents(result: "VideoResult") -> str:
-    counts = collections.Counter(item.class_name for item in result.objects)
-    return ", ".join(f"{name} ×{n}" if n > 1 else name for name, n in counts.items()) or "nothing"
 
 
 def _count(number: int, noun: str) -> str:

@@ -23,6 +23,10 @@ def get_config() -> ConfigDict:
                 "confidence": 0.5,
                 # So is the less confident of two boxes with a greater IoU than this.
                 "overlap": 0.85,
+                # A region that moves against the scene at `speed` frame sizes a second, and fills
+                # `area` of the frame, is a detection of this `confidence` with no class. It needs
+                # so many `sightings`, and counts only while there is no other subject.
+                "movers": {"speed": 0.1, "area": 0.01, "confidence": 0.7, "sightings": 4},
             },
             "link": {
                 # Seconds for which a well-established object may be gone and keep its id.
@@ -49,6 +53,8 @@ def get_config() -> ConfigDict:
                 "centre_bias": 0.7,
                 # A box counts this much less for each edge of the frame that cuts it off.
                 "cut_off": 0.75,
+                # Someone who briefly blocks the view, close to the lens, counts this much.
+                "passer_by": 0.1,
                 # One of 2n look-alikes in a frame counts n to the minus this power.
                 "crowd_power": 0.5,
                 # In frame sizes a second: still below the first, fully moving above the second.
@@ -71,19 +77,33 @@ def get_config() -> ConfigDict:
                 # With --keep=all, every tracklet of this mean confidence is kept.
                 "confident": 0.85,
             },
+            "name": {
+                # The ImageNet classifier sees so many views of each tracklet in question that has
+                # this much prominence. With no views it is not loaded, and COCO's names stand.
+                "views": 3,
+                "prominence": 0.1,
+                # The detector is in doubt of a class that is less probable than this.
+                "sure": 0.85,
+                # The classifier finds a class plausible from the first probability, and is sure
+                # from the second.
+                "recognised": (0.1, 0.7),
+                # Further tags to accept, with commas between, which neither network knows.
+                "words": "",
+            },
             "track": {
                 # SAM 2.1's size, "tiny" or "small", and the side of its input: a multiple of 32.
                 "network": "tiny",
-                "side": 512,
+                "side": 384,
                 # Frames that it remembers, the prompted one included, and their object pointers.
                 "memories": 3,
                 "pointers": 8,
-                # Grey levels that the flow may fail to explain from one keyframe to the next.
-                "warp_error": 20.0,
+                # Grey levels that the flow may fail to explain from one keyframe to the next,
+                # as the root of the sum of each frame's square.
+                "warp_error": 15.0,
                 # Keyframes also close up where a detection comes, goes, or grows by this factor.
                 "growth": 1.6,
                 # Frames between keyframes that are added for these reasons, at least.
-                "min_gap": 2,
+                "min_gap": 1,
                 # The first prompt is the earliest detection that is `nearly` as good as the best
                 # one in a tracklet's first `lead` seconds.
                 "lead": 2.0,
@@ -117,8 +137,10 @@ def get_config() -> ConfigDict:
                 "side": 384,
                 "margin": 0.2,
                 "smallest": 0.2,
+                # Added to SAM 2's logits, which fall short on thin parts and where objects meet.
+                "bias": 0.5,
                 # The arguments of `vision.flow.dense_flow`.
-                "flow": {"level": 1, "stride": 4, "refinements": 0},
+                "flow": {"level": 0, "stride": 4, "refinements": 0},
                 # A warp's weight is 1 / (error_scale + error)², with the error in grey levels,
                 # averaged over a square of `error_blur` pixels.
                 "error_scale": 2.0,

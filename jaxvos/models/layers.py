@@ -4,6 +4,7 @@ A product rounds its operands to the layer's dtype and accumulates in float32. O
 only bfloat16 form with a fast kernel, and only for dots, so 1×1 convolutions are `Dense` layers.
 """
 
+import functools
 import math
 from collections.abc import Callable
 from itertools import pairwise
@@ -115,14 +116,19 @@ def merge_heads(x: Array) -> Array:
     return x.reshape(*x.shape[:-2], -1)
 
 
+@functools.partial(jax.jit, static_argnums=(1, 2))
+def _random_kernel(key: Array, shape: tuple[int, ...], dtype: DTypeLike) -> Array:
+    """Jitted, so that building a network to load into traces this once for each shape."""
+    return jax.nn.initializers.lecun_normal()(key, shape).astype(dtype)
+
+
 class Dense(nnx.Module):
     """An affine map of the last axis."""
 
     def __init__(
         self, inputs: int, outputs: int, *, bias: bool = True, dtype: DTypeLike, rngs: nnx.Rngs
     ) -> None:
-        init = jax.nn.initializers.lecun_normal()
-        self.kernel = nnx.Param(init(rngs.params(), (inputs, outputs)).astype(dtype))
+        self.kernel = nnx.Param(_random_kernel(rngs.params(), (inputs, outputs), dtype))
         self.bias = nnx.Param(jnp.zeros(outputs)) if bias else None
 
     def __call__(self, x: Array) -> Array:
@@ -161,9 +167,8 @@ class Conv(nnx.Module):
         dtype: DTypeLike,
         rngs: nnx.Rngs,
     ) -> None:
-        init = jax.nn.initializers.lecun_normal()
         shape = (size, size, inputs // groups, outputs)
-        self.kernel = nnx.Param(init(rngs.params(), shape).astype(dtype))
+        self.kernel = nnx.Param(_random_kernel(rngs.params(), shape, dtype))
         self.bias = nnx.Param(jnp.zeros(outputs))
         self.stride = stride
         self.groups = groups

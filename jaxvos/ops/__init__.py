@@ -10,7 +10,9 @@ Conventions:
   nothing is 0, with finite gradients.
 - Arguments marked static fix shapes or the program: bind them before `jax.jit` or `jax.vmap`.
 - Arithmetic is in at least float32, and matrix products use the highest precision on every device.
-- A wrong shape raises `ValueError` at trace time.
+- Each annotation gives an array's axes: ``""`` is a scalar, ``...`` any leading axes, and ``|``
+  separates alternatives. At trace time a wrong shape raises `ValueError`, and a wrong dtype
+  `TypeError`: real numbers are wanted, unless the pattern begins with ``int:`` or ``bool:``.
 
 References:
     Tsai, Zhong and Yang, "Semantic Co-segmentation in Videos", ECCV 2016.

@@ -5,7 +5,6 @@ import jax.numpy as jnp
 from jax.typing import ArrayLike
 
 from jaxvos.ops._numerics import as_float
-from jaxvos.ops._shapes import check_shapes
 
 
 def flow_targets(
@@ -15,7 +14,6 @@ def flow_targets(
 
     A pixel whose flow is invalid or not finite stays where it is and counts as outside.
     """
-    check_shapes(flow=(flow, "H W 2"), valid=(valid, "H W"))
     dx, dy = jnp.unstack(as_float(flow), axis=2)
     height, width = dx.shape
     known = jnp.isfinite(dx + dy)

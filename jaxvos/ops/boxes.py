@@ -4,19 +4,20 @@
 without compiling, so host code can call them with ever-changing shapes.
 """
 
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
 import jax
 import jax.numpy as jnp
 from jax.typing import ArrayLike
 
 from jaxvos.ops._numerics import as_float, divide
-from jaxvos.ops._shapes import check_shapes
+from jaxvos.ops._shapes import checked
 
 Array = TypeVar("Array", bound=Any)
 
 
-def box_area(boxes: Array) -> Array:
+@checked
+def box_area(boxes: Annotated[Array, "... 4"]) -> Annotated[Array, "..."]:
     """Computes max(x₁ − x₀, 0) · max(y₁ − y₀, 0).
 
     Args:
@@ -29,11 +30,13 @@ def box_area(boxes: Array) -> Array:
         >>> print(box_area(jnp.array([[0.0, 0, 2, 3], [5, 5, 4, 4]])))
         [6. 0.]
     """
-    check_shapes(boxes=(boxes, "... 4"))
     return _area(boxes[..., :2], boxes[..., 2:])
 
 
-def box_intersection(a: Array, b: Array) -> Array:
+@checked
+def box_intersection(
+    a: Annotated[Array, "N 4"], b: Annotated[Array, "M 4"]
+) -> Annotated[Array, "N M"]:
     """Computes the area |aᵢ ∩ bⱼ| of every pair.
 
     Args:
@@ -47,12 +50,12 @@ def box_intersection(a: Array, b: Array) -> Array:
         >>> print(box_intersection(jnp.array([[0.0, 0, 2, 2]]), jnp.array([[1.0, 0, 4, 2]])))
         [[2.]]
     """
-    check_shapes(a=(a, "N 4"), b=(b, "M 4"))
     xp = (b if isinstance(b, jax.Array) else a).__array_namespace__()
     return _area(xp.maximum(a[:, None, :2], b[:, :2]), xp.minimum(a[:, None, 2:], b[:, 2:]))
 
 
-def box_iou(a: Array, b: Array) -> Array:
+@checked
+def box_iou(a: Annotated[Array, "N 4"], b: Annotated[Array, "M 4"]) -> Annotated[Array, "N M"]:
     """Computes |aᵢ ∩ bⱼ| / |aᵢ ∪ bⱼ| for every pair, as in Wang (2017), §2.2.
 
     Args:
@@ -70,7 +73,10 @@ def box_iou(a: Array, b: Array) -> Array:
     return _share(shared, box_area(a)[:, None] + box_area(b) - shared)
 
 
-def box_containment(a: Array, b: Array) -> Array:
+@checked
+def box_containment(
+    a: Annotated[Array, "N 4"], b: Annotated[Array, "M 4"]
+) -> Annotated[Array, "N M"]:
     """Computes |aᵢ ∩ bⱼ| / |aᵢ|, the share of each `a` that lies inside each `b`.
 
     Args:
@@ -87,7 +93,10 @@ def box_containment(a: Array, b: Array) -> Array:
     return _share(box_intersection(a, b), box_area(a)[:, None])
 
 
-def boxes_to_masks(boxes: ArrayLike, *, shape: tuple[int, int]) -> jax.Array:
+@checked
+def boxes_to_masks(
+    boxes: Annotated[ArrayLike, "... 4"], *, shape: tuple[int, int]
+) -> Annotated[jax.Array, "... H W"]:
     """Gives the share of each cell of a grid that each box covers.
 
     Cell (y, x) is the square [x, x + 1] × [y, y + 1].
@@ -103,7 +112,6 @@ def boxes_to_masks(boxes: ArrayLike, *, shape: tuple[int, int]) -> jax.Array:
         >>> print(boxes_to_masks(jnp.array([0.5, 0, 2, 1]), shape=(1, 3)))
         [[0.5 1.  0. ]]
     """
-    check_shapes(boxes=(boxes, "... 4"))
     x0, y0, x1, y1 = jnp.unstack(as_float(boxes)[..., None], axis=-2)
 
     def cover(low: jax.Array, high: jax.Array, size: int) -> jax.Array:
@@ -114,7 +122,8 @@ def boxes_to_masks(boxes: ArrayLike, *, shape: tuple[int, int]) -> jax.Array:
     return cover(y0, y1, height)[..., :, None] * cover(x0, x1, width)[..., None, :]
 
 
-def masks_to_boxes(masks: ArrayLike) -> jax.Array:
+@checked
+def masks_to_boxes(masks: Annotated[ArrayLike, "... H W"]) -> Annotated[jax.Array, "... 4"]:
     """Finds the smallest box that holds all of each mask's non-zero pixels.
 
     Args:
@@ -127,7 +136,6 @@ def masks_to_boxes(masks: ArrayLike) -> jax.Array:
         >>> print(masks_to_boxes(jnp.array([[0, 1, 1], [0, 0, 0]])))
         [1. 0. 3. 1.]
     """
-    check_shapes(masks=(masks, "... H W"))
     masks = jnp.asarray(masks, bool)
 
     def extent(occupied: jax.Array) -> tuple[jax.Array, jax.Array]:
@@ -138,7 +146,10 @@ def masks_to_boxes(masks: ArrayLike) -> jax.Array:
     return as_float(jnp.stack([x0, y0, x1, y1], -1))
 
 
-def mask_iou(a: ArrayLike, b: ArrayLike) -> jax.Array:
+@checked
+def mask_iou(
+    a: Annotated[ArrayLike, "... H W"], b: Annotated[ArrayLike, "... H W"]
+) -> Annotated[jax.Array, "..."]:
     """Computes Σ min(a, b) / Σ max(a, b), which is the IoU for binary masks.
 
     Leading axes broadcast: ``mask_iou(a[:, None], b)`` compares every pair, and
@@ -155,7 +166,6 @@ def mask_iou(a: ArrayLike, b: ArrayLike) -> jax.Array:
         >>> print(mask_iou(jnp.array([[1, 1, 0, 0]]), jnp.array([[0, 1, 1, 1]])))
         0.25
     """
-    check_shapes(a=(a, "... H W"), b=(b, "... H W"))
     a, b = as_float(a), as_float(b)
     return divide(jnp.minimum(a, b).sum((-2, -1)), jnp.maximum(a, b).sum((-2, -1)))
 

@@ -1,13 +1,13 @@
 """Clusters points by the modes of their density."""
 
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import jax
 import jax.numpy as jnp
 from jax.typing import ArrayLike
 
 from jaxvos.ops._numerics import EXACT, as_mask, divide, zero_invalid
-from jaxvos.ops._shapes import check_shapes
+from jaxvos.ops._shapes import checked
 
 
 class Clusters(NamedTuple):
@@ -26,12 +26,13 @@ class Clusters(NamedTuple):
 
 
 @jax.jit
+@checked
 def mean_shift(
-    points: ArrayLike,
-    bandwidth: ArrayLike,
+    points: Annotated[ArrayLike, "N C"],
+    bandwidth: Annotated[ArrayLike, ""],
     *,
-    valid: ArrayLike | None = None,
-    max_steps: ArrayLike = 100,
+    valid: Annotated[ArrayLike | None, "bool: N"] = None,
+    max_steps: Annotated[ArrayLike, ""] = 100,
 ) -> Clusters:
     """Clusters by mean shift with a flat kernel: Tsai et al. (2016), §3.2.
 
@@ -53,7 +54,6 @@ def mean_shift(
         >>> print(mean_shift(jnp.array([[9.0], [0.0], [0.5], [1.0]]), 0.8).labels)
         [1 0 0 0]
     """
-    check_shapes(points=(points, "N C"), bandwidth=(bandwidth, ""), valid=(valid, "N"))
     points = jax.lax.stop_gradient(zero_invalid(points, valid))
     real = as_mask(valid, points.shape[:1])
     if not len(points):

@@ -2,14 +2,14 @@
 
 import functools
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import jax
 import jax.numpy as jnp
 from jax.typing import ArrayLike
 
 from jaxvos.ops._numerics import as_float, as_mask, divide, zero_invalid
-from jaxvos.ops._shapes import check_shapes
+from jaxvos.ops._shapes import checked
 
 
 class LevelRegions(NamedTuple):
@@ -27,7 +27,10 @@ class LevelRegions(NamedTuple):
 
 
 @jax.jit
-def connected_components(mask: ArrayLike, *, valid: ArrayLike | None = None) -> jax.Array:
+@checked
+def connected_components(
+    mask: Annotated[ArrayLike, "H W"], *, valid: Annotated[ArrayLike | None, "bool: H W"] = None
+) -> Annotated[jax.Array, "int: H W"]:
     """Numbers the 4-connected components of a mask, as `scipy.ndimage.label` does.
 
     Each pixel points at the first pixel known to share its component: at the start, the first of
@@ -47,7 +50,6 @@ def connected_components(mask: ArrayLike, *, valid: ArrayLike | None = None) -> 
         [[1 0 2]
          [1 1 0]]
     """
-    check_shapes(mask=(mask, "H W"), valid=(valid, "H W"))
     inside = jnp.asarray(mask, bool) & as_mask(valid, jnp.shape(mask))
     if not inside.size:
         return jnp.zeros(inside.shape, int)
@@ -78,8 +80,13 @@ def connected_components(mask: ArrayLike, *, valid: ArrayLike | None = None) -> 
 
 
 @functools.partial(jax.jit, static_argnames="count")
+@checked
 def level_regions(
-    confidence: ArrayLike, thresholds: ArrayLike, *, count: int, valid: ArrayLike | None = None
+    confidence: Annotated[ArrayLike, "H W"],
+    thresholds: Annotated[ArrayLike, "L"],
+    *,
+    count: int,
+    valid: Annotated[ArrayLike | None, "bool: H W"] = None,
 ) -> LevelRegions:
     """Cuts a map into the components of {C > τ} for each threshold τ: Wang (2017), §2.2.
 
@@ -98,7 +105,6 @@ def level_regions(
         >>> print(regions.areas.tolist(), regions.confidence.tolist())
         [[4, 0], [2, 1]] [[0.6875, 0.0], [0.75, 1.0]]
     """
-    check_shapes(confidence=(confidence, "H W"), thresholds=(thresholds, "L"), valid=(valid, "H W"))
     values = zero_invalid(confidence, valid)
 
     def cut(threshold: jax.Array) -> LevelRegions:

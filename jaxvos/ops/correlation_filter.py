@@ -58,7 +58,7 @@ def normal_equations(sample: jax.Array, wanted: jax.Array) -> NormalEquations:
         >>> print(normal_equations(jnp.full((1, 1, 1), 2j), jnp.ones((1, 1))).gram.ravel())
         [4.+0.j]
     """
-    check_shapes(sample=(sample, "C N K"), wanted=(wanted, "N K"))
+    check_shapes(sample=(sample, "complex: C N K"), wanted=(wanted, "complex: N K"))
     return NormalEquations(sample[:, None] * sample.conj(), sample * wanted.conj())
 
 
@@ -84,7 +84,9 @@ def solve_filter(
         [[[0.5+0.j]]]
     """
     gram, target = equations
-    check_shapes(gram=(gram, "C C N K"), penalty=(penalty, "N N"), start=(start, "C N K"))
+    check_shapes(
+        gram=(gram, "complex: C C N K"), penalty=(penalty, "N N"), start=(start, "complex: C N K")
+    )
     # With this scale, half a spectrum has the inner product of the whole, as CG needs.
     scale = jnp.sqrt(_multiplicity(len(penalty)))
     diagonal = jnp.einsum("ccnk->cnk", gram).real + jnp.mean(penalty**2)
@@ -114,7 +116,7 @@ def response_peak(response: jax.Array, *, iterations: int) -> Peak:
         >>> print(response_peak(jnp.fft.rfft2(wave + wave[:, None]), iterations=3).shift.round(3))
         [1.25 1.25]
     """
-    check_shapes(response=(response, "N K"))
+    check_shapes(response=(response, "complex: N K"))
     size = len(response)
     rows, columns = _frequencies(size)
     coefficients = response * _multiplicity(size) / size**2
@@ -152,7 +154,7 @@ def shift_spectrum(spectrum: jax.Array, shift: jax.Array) -> jax.Array:
         >>> print(jnp.fft.irfft2(moved, (3, 3)).argmax(1))
         [2 0 1]
     """
-    check_shapes(spectrum=(spectrum, "... N K"), shift=(shift, "2"))
+    check_shapes(spectrum=(spectrum, "complex: ... N K"), shift=(shift, "2"))
     size = spectrum.shape[-2]
     down, right = (
         # A real signal's highest frequency is a cosine, with no phase to turn.

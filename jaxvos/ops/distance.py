@@ -1,14 +1,17 @@
 """Euclidean distances to a mask, and the dilations and priors that follow from them."""
 
+from typing import Annotated
+
 import jax
 import jax.numpy as jnp
 from jax.typing import ArrayLike
 
 from jaxvos.ops._numerics import divide
-from jaxvos.ops._shapes import check_shapes
+from jaxvos.ops._shapes import checked
 
 
-def distance_transform(mask: ArrayLike) -> jax.Array:
+@checked
+def distance_transform(mask: Annotated[ArrayLike, "H W"]) -> Annotated[jax.Array, "H W"]:
     """Gives each pixel's exact Euclidean distance to the nearest pixel of a mask.
 
     The squared distance separates into a pass along the rows and one down the columns (Saito and
@@ -24,7 +27,6 @@ def distance_transform(mask: ArrayLike) -> jax.Array:
         >>> print(distance_transform(jnp.array([[0, 1, 0, 0]])))
         [[1. 0. 1. 2.]]
     """
-    check_shapes(mask=(mask, "H W"))
 
     def spread_down(squares: jax.Array) -> jax.Array:
         rows = jnp.arange(len(squares), dtype=squares.dtype)
@@ -38,7 +40,10 @@ def distance_transform(mask: ArrayLike) -> jax.Array:
     return jnp.sqrt(spread_down(spread_down(jnp.where(jnp.asarray(mask), 0.0, jnp.inf).T).T))
 
 
-def dilation_radius(distance: ArrayLike, growth: ArrayLike) -> jax.Array:
+@checked
+def dilation_radius(
+    distance: Annotated[ArrayLike, "H W"], growth: Annotated[ArrayLike, ""]
+) -> Annotated[jax.Array, ""]:
     """Finds how far to dilate a mask to multiply its area: Tsai et al. (2016), §3.2.
 
     Args:
@@ -53,7 +58,6 @@ def dilation_radius(distance: ArrayLike, growth: ArrayLike) -> jax.Array:
         >>> print(dilation_radius(jnp.array([[2.0, 1.0, 0.0, 1.0, 2.0]]), 3))
         1.0
     """
-    check_shapes(distance=(distance, "H W"), growth=(growth, ""))
     distance = jnp.asarray(distance)
     wanted = jnp.minimum((distance == 0).sum() * growth, distance.size)
     # Squared distances are whole numbers, so bisection is exact, and much faster than a sort.
@@ -68,7 +72,8 @@ def dilation_radius(distance: ArrayLike, growth: ArrayLike) -> jax.Array:
     return jnp.where(squares <= least, distance, 0).max(initial=0)
 
 
-def relative_depth(mask: ArrayLike) -> jax.Array:
+@checked
+def relative_depth(mask: Annotated[ArrayLike, "H W"]) -> Annotated[jax.Array, "H W"]:
     """Gives the distance to a mask's outside, over its largest value: Tsai's location prior.
 
     The image's border is no boundary, so a mask that fills the image has depth 1 throughout.

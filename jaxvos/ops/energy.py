@@ -1,7 +1,7 @@
 """The Potts energy of a labelling of a frame's pixels, a video's, or a graph's nodes."""
 
 import math
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -9,7 +9,7 @@ from jax.typing import ArrayLike
 
 from jaxvos.ops._flow import at_targets, flow_targets
 from jaxvos.ops._numerics import as_float, as_mask, divide, zero_invalid
-from jaxvos.ops._shapes import check_shapes
+from jaxvos.ops._shapes import check_shapes, checked
 
 
 class SpatialEdges(NamedTuple):
@@ -65,7 +65,9 @@ class PottsEnergy(NamedTuple):
         )
         if self.temporal:
             pairs = f"{frames[0] - 1} {height} {width}"
-            check_shapes(target=(self.temporal.target, pairs), weight=(self.temporal.weight, pairs))
+            check_shapes(
+                target=(self.temporal.target, f"int: {pairs}"), weight=(self.temporal.weight, pairs)
+            )
 
 
 class GraphEdges(NamedTuple):
@@ -106,8 +108,8 @@ class GraphEnergy(NamedTuple):
         first, second, weight = self.edges
         check_shapes(
             unary=(self.unary, "L N"),
-            first=(first, "E"),
-            second=(second, "E"),
+            first=(first, "int: E"),
+            second=(second, "int: E"),
             weight=(weight, "E"),
         )
 
@@ -127,8 +129,12 @@ def as_graph(energy: PottsEnergy) -> GraphEnergy:
     return GraphEnergy(jax.lax.collapse(jnp.asarray(energy.unary), 1), joined)
 
 
+@checked
 def contrast_weights(
-    image: ArrayLike, *, strength: ArrayLike = 1.0, valid: ArrayLike | None = None
+    image: Annotated[ArrayLike, "H W C | T H W C"],
+    *,
+    strength: Annotated[ArrayLike, ""] = 1.0,
+    valid: Annotated[ArrayLike | None, "bool: H W | T H W"] = None,
 ) -> SpatialEdges:
     """Weights each edge by strength · exp(−d² / 2⟨d²⟩): Wang (2017), §4.
 
@@ -147,8 +153,7 @@ def contrast_weights(
         >>> print(contrast_weights(jnp.array([[[0.0], [0.0], [9.0]]])).right.round(2))
         [[1.   0.37]]
     """
-    grid = "T H W" if jnp.ndim(image) == 4 else "H W"
-    check_shapes(image=(image, f"{grid} C"), strength=(strength, ""), valid=(valid, grid))
+    check_shapes(valid=(valid, " ".join(map(str, jnp.shape(image)[:-1]))))
     image = zero_invalid(image, valid)
     valid = as_mask(valid, image.shape[:-1])
 
@@ -169,8 +174,12 @@ def contrast_weights(
     return SpatialEdges(right, down)
 
 
+@checked
 def temporal_edges(
-    flow: ArrayLike, *, weight: ArrayLike = 1.0, valid: ArrayLike | None = None
+    flow: Annotated[ArrayLike, "H W 2"],
+    *,
+    weight: Annotated[ArrayLike, " | H W"] = 1.0,
+    valid: Annotated[ArrayLike | None, "bool: H W"] = None,
 ) -> TemporalEdges:
     """Joins each pixel p to the pixel nearest p + flow(p): Tsai et al. (2016), Eq. 1.
 
@@ -189,13 +198,15 @@ def temporal_edges(
         >>> print(edges.target, edges.weight)
         [[1 2 2]] [[1. 1. 0.]]
     """
-    check_shapes(flow=(flow, "H W 2"), weight=(weight, " | H W"))
     x, y, inside = flow_targets(flow, valid)
     target = jnp.round(y).astype(int) * x.shape[1] + jnp.round(x).astype(int)
     return TemporalEdges(target, jnp.where(inside, as_float(weight), 0))
 
 
-def temporal_unary(marginals: ArrayLike, edges: TemporalEdges) -> jax.Array:
+@checked
+def temporal_unary(
+    marginals: Annotated[ArrayLike, "L H W"], edges: TemporalEdges
+) -> Annotated[jax.Array, "L H W"]:
     """Turns the edges to a frame whose marginals q are fixed into costs, wₚ (1 − q[l, target(p)]).
 
     This is the expected cost of those edges. Add it to a frame's unary costs to run through a
@@ -214,12 +225,17 @@ def temporal_unary(marginals: ArrayLike, edges: TemporalEdges) -> jax.Array:
         [1.5 0.5]
     """
     check_shapes(
-        marginals=(marginals, "L H W"), target=(edges.target, "H W"), weight=(edges.weight, "H W")
+        marginals=(marginals, "L H W"),
+        target=(edges.target, "int: H W"),
+        weight=(edges.weight, "H W"),
     )
     return edges.weight * (1 - at_targets(as_float(marginals), edges.target))
 
 
-def labelling_energy(energy: Energy, labels: ArrayLike) -> jax.Array:
+@checked
+def labelling_energy(
+    energy: Energy, labels: Annotated[ArrayLike, "int: N | H W | T H W"]
+) -> Annotated[jax.Array, ""]:
     """Evaluates E(x), as defined in `PottsEnergy`.
 
     Args:

@@ -1,7 +1,7 @@
 """Minimises the Potts energy by graph cuts."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -10,7 +10,7 @@ from jax.typing import ArrayLike
 from jaxvos.ops._costs import LARGE, finite_costs
 from jaxvos.ops._networks import Network, as_network
 from jaxvos.ops._reduction import best_side
-from jaxvos.ops._shapes import check_shapes
+from jaxvos.ops._shapes import check_shapes, checked
 from jaxvos.ops.energy import Energy
 
 # A move must gain more than this many units of rounding in the terms that it changes.
@@ -30,7 +30,8 @@ class Cut(NamedTuple):
 
 
 @jax.jit
-def min_cut(energy: Energy, *, max_rounds: ArrayLike = 1000) -> Cut:
+@checked
+def min_cut(energy: Energy, *, max_rounds: Annotated[ArrayLike, ""] = 1000) -> Cut:
     """Finds the labelling in {0, 1} of least energy: Tsai et al. (2016), Eq. 1.
 
     This is push-relabel (Goldberg and Tarjan, "A New Approach to the Maximum-Flow Problem",
@@ -65,13 +66,14 @@ def min_cut(energy: Energy, *, max_rounds: ArrayLike = 1000) -> Cut:
 
 
 @jax.jit
+@checked
 def alpha_expansion(
     energy: Energy,
     *,
-    initial: ArrayLike | None = None,
-    label_valid: ArrayLike | None = None,
-    max_sweeps: ArrayLike = 20,
-    max_rounds: ArrayLike = 1000,
+    initial: Annotated[ArrayLike | None, "int: N | H W | T H W"] = None,
+    label_valid: Annotated[ArrayLike | None, "bool: L"] = None,
+    max_sweeps: Annotated[ArrayLike, ""] = 20,
+    max_rounds: Annotated[ArrayLike, ""] = 1000,
 ) -> Cut:
     """Lowers the energy of a labelling with L labels: Wang (2017), Eq. 6.
 

@@ -1,16 +1,23 @@
 """Joint RGB histograms of regions."""
 
+from typing import Annotated
+
 import jax
 import jax.numpy as jnp
 from jax.typing import ArrayLike
 
 from jaxvos.ops._numerics import divide
-from jaxvos.ops._shapes import check_shapes
+from jaxvos.ops._shapes import checked
 
 
+@checked
 def colour_histograms(
-    image: ArrayLike, regions: ArrayLike, *, count: int, bins: int = 10
-) -> jax.Array:
+    image: Annotated[ArrayLike, "H W 3"],
+    regions: Annotated[ArrayLike, "int: H W"],
+    *,
+    count: int,
+    bins: int = 10,
+) -> Annotated[jax.Array, "count K"]:
     """Gives each region's L1-normalised RGB histogram: Tsai et al. (2016), §3.2.
 
     Each channel's range, 0 to 255, is cut into `bins` equal parts. A pixel whose channels fall
@@ -30,7 +37,6 @@ def colour_histograms(
         >>> print(colour_histograms(image, jnp.array([[0, 0, -1]]), count=1, bins=2))
         [[0.5 0.5 0.  0.  0.  0.  0.  0. ]]
     """
-    check_shapes(image=(image, "H W 3"), regions=(regions, "H W"))
     if bins < 1:
         raise ValueError(f"bins must be positive, not {bins}")
     parts = jnp.clip(jnp.asarray(image).astype(jnp.int32) * bins // 256, 0, bins - 1)

@@ -1,13 +1,13 @@
 """Carries evidence between the superpixels of a video, along the flow."""
 
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import jax
 import jax.numpy as jnp
 from jax.typing import ArrayLike
 
 from jaxvos.ops._numerics import as_float, divide
-from jaxvos.ops._shapes import check_shapes
+from jaxvos.ops._shapes import check_shapes, checked
 
 
 class Links(NamedTuple):
@@ -25,9 +25,14 @@ class Links(NamedTuple):
 
 
 @jax.jit
+@checked
 def accumulate_location(
-    evidence: ArrayLike, links: Links, *, rate: ArrayLike, trust: ArrayLike | None = None
-) -> jax.Array:
+    evidence: Annotated[ArrayLike, "T N"],
+    links: Links,
+    *,
+    rate: Annotated[ArrayLike, ""],
+    trust: Annotated[ArrayLike | None, "T N"] = None,
+) -> Annotated[jax.Array, "T N"]:
     """Computes FST's location prior: Papazoglou and Ferrari (ICCV 2013).
 
     A forward pass sets, with φ the links' shares and ψ the trust::
@@ -50,7 +55,6 @@ def accumulate_location(
         >>> print(accumulate_location(jnp.array([[0.0], [1.0], [0.0]]), links, rate=0.5).ravel())
         [0.5 1.  0.5]
     """
-    check_shapes(evidence=(evidence, "T N"), trust=(trust, "T N"), rate=(rate, ""))
     evidence = as_float(evidence)
     frames, count = evidence.shape
     check_shapes(**{name: (x, f"{frames - 1} K") for name, x in links._asdict().items()})

@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Callable
+from typing import Annotated
 
 import jax
 import jax.numpy as jnp
@@ -10,13 +11,18 @@ from jax.typing import ArrayLike
 from jaxvos.ops._costs import finite_costs
 from jaxvos.ops._flow import at_targets
 from jaxvos.ops._numerics import zero_invalid
+from jaxvos.ops._shapes import checked
 from jaxvos.ops.energy import Energy, GraphEnergy, PottsEnergy, SpatialEdges, TemporalEdges
 
 
 @functools.partial(jax.jit, static_argnames="iterations")
+@checked
 def mean_field_marginals(
-    energy: Energy, *, iterations: int = 5, label_valid: ArrayLike | None = None
-) -> jax.Array:
+    energy: Energy,
+    *,
+    iterations: int = 5,
+    label_valid: Annotated[ArrayLike | None, "bool: L"] = None,
+) -> Annotated[jax.Array, "L N | L H W | L T H W"]:
     """Approximates the marginals of P(x) ∝ exp(−E(x)) by a product of one distribution a pixel.
 
     Starting from softmax(−unary), an iteration updates every pixel p once from its neighbours r::

@@ -1,14 +1,14 @@
 """Gaussian mixtures of weighted points: the colour models of FST and of Wang (2017), Eq. 6."""
 
 import functools
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import jax
 import jax.numpy as jnp
 from jax.typing import ArrayLike
 
 from jaxvos.ops._numerics import EXACT, as_float, divide, zero_invalid
-from jaxvos.ops._shapes import check_shapes
+from jaxvos.ops._shapes import check_shapes, checked
 
 
 class Mixture(NamedTuple):
@@ -26,13 +26,14 @@ class Mixture(NamedTuple):
 
 
 @functools.partial(jax.jit, static_argnames=("components", "iterations"))
+@checked
 def fit_mixture(
-    points: ArrayLike,
-    weights: ArrayLike,
+    points: Annotated[ArrayLike, "N C"],
+    weights: Annotated[ArrayLike, "N"],
     *,
     components: int = 5,
     iterations: int = 10,
-    ridge: ArrayLike = 1.0,
+    ridge: Annotated[ArrayLike, ""] = 1.0,
 ) -> Mixture:
     """Raises Σₙ wₙ log p(xₙ) by expectation-maximisation.
 
@@ -56,7 +57,6 @@ def fit_mixture(
         >>> print(mixture.shares, jnp.sort(mixture.means.ravel()).round(2))
         [0.5 0.5] [ 1. 50.]
     """
-    check_shapes(points=(points, "N C"), weights=(weights, "N"), ridge=(ridge, ""))
     if components < 1:
         raise ValueError(f"components must be positive, not {components}")
     weights = as_float(weights)
@@ -93,7 +93,10 @@ def fit_mixture(
 
 
 @jax.jit
-def mixture_log_density(mixture: Mixture, points: ArrayLike) -> jax.Array:
+@checked
+def mixture_log_density(
+    mixture: Mixture, points: Annotated[ArrayLike, "... C"]
+) -> Annotated[jax.Array, "..."]:
     """Computes log p(x).
 
     Args:

@@ -4,24 +4,26 @@ Reference: Papazoglou and Ferrari, "Fast Object Segmentation in Unconstrained Vi
 """
 
 import functools
+from typing import Annotated
 
 import jax
 import jax.numpy as jnp
 from jax.typing import ArrayLike
 
 from jaxvos.ops._numerics import as_float, zero_invalid
-from jaxvos.ops._shapes import check_shapes
+from jaxvos.ops._shapes import checked
 from jaxvos.ops.scoring import flow_gradient_norm
 
 
+@checked
 def motion_boundaries(
-    flow: ArrayLike,
+    flow: Annotated[ArrayLike, "H W 2"],
     *,
-    gradient_rate: ArrayLike = 0.7,
-    angle_rate: ArrayLike = 1.0,
-    weak: ArrayLike = 0.25,
-    strong: ArrayLike = 0.6,
-) -> jax.Array:
+    gradient_rate: Annotated[ArrayLike, ""] = 0.7,
+    angle_rate: Annotated[ArrayLike, ""] = 1.0,
+    weak: Annotated[ArrayLike, ""] = 0.25,
+    strong: Annotated[ArrayLike, ""] = 0.6,
+) -> Annotated[jax.Array, "H W"]:
     """Rates each pixel as a motion boundary; above 0.5 it is one.
 
     With a the largest angle between a pixel's flow and that of its four neighbours::
@@ -46,7 +48,6 @@ def motion_boundaries(
         >>> print(motion_boundaries(flow).round(2))
         [[0.  0.5 0.5 0. ]]
     """
-    check_shapes(flow=(flow, "H W 2"))
     by_speed = -jnp.expm1(-flow_gradient_norm(flow) * gradient_rate)
     u, v = jnp.unstack(as_float(flow), axis=2)
     height, width = u.shape
@@ -64,7 +65,8 @@ def motion_boundaries(
     return zero_invalid(rating, (by_speed > weak) & ~jnp.isnan(widest))
 
 
-def inside_votes(boundaries: ArrayLike) -> jax.Array:
+@checked
+def inside_votes(boundaries: Annotated[ArrayLike, "H W"]) -> Annotated[jax.Array, "int: H W"]:
     """Counts the rays from each pixel, of 8, that cross the boundaries an odd number of times.
 
     A ray from inside a closed curve does so. The inside-outside map is where 5 or more do, which
@@ -82,7 +84,6 @@ def inside_votes(boundaries: ArrayLike) -> jax.Array:
         >>> print(inside_votes(ring)[1])
         [1 8 1]
     """
-    check_shapes(boundaries=(boundaries, "H W"))
     boundaries = jnp.asarray(boundaries, bool)
     return _odd_rays(boundaries, (-1, 0, 1)) + _odd_rays(boundaries.T, (0,)).T
 

@@ -1,16 +1,22 @@
 """Averages over proposals, over the pixels of a mask and over the frames of a tracklet."""
 
+from typing import Annotated
+
 import jax
 import jax.numpy as jnp
 from jax.typing import ArrayLike
 
 from jaxvos.ops._numerics import EXACT, as_float, divide, root, valid_mean, zero_invalid
-from jaxvos.ops._shapes import check_shapes
+from jaxvos.ops._shapes import checked
 
 
+@checked
 def pool_masks(
-    masks: ArrayLike, weights: ArrayLike, *, valid: ArrayLike | None = None
-) -> jax.Array:
+    masks: Annotated[ArrayLike, "N H W"],
+    weights: Annotated[ArrayLike, "N | N H W"],
+    *,
+    valid: Annotated[ArrayLike | None, "bool: N"] = None,
+) -> Annotated[jax.Array, "H W"]:
     """Pools masks into one confidence map, Σᵢ wᵢ mᵢ / Σᵢ wᵢ: Wang (2017), Eq. 1.
 
     Args:
@@ -25,7 +31,6 @@ def pool_masks(
         >>> print(pool_masks(jnp.array([[[1, 1, 0]], [[0, 1, 1]]]), jnp.array([3.0, 1.0])))
         [[0.75 1.   0.25]]
     """
-    check_shapes(masks=(masks, "N H W"), weights=(weights, "N | N H W"), valid=(valid, "N"))
     masks, weights = zero_invalid(masks, valid), zero_invalid(weights, valid)
     if weights.ndim == 1:
         return divide(jnp.tensordot(weights, masks, 1, precision=EXACT), weights.sum())
@@ -40,9 +45,13 @@ def pool_masks(
     return divide(total, weight)
 
 
+@checked
 def pool_features(
-    masks: ArrayLike, features: ArrayLike, *, valid: ArrayLike | None = None
-) -> jax.Array:
+    masks: Annotated[ArrayLike, "N H W"],
+    features: Annotated[ArrayLike, "H W C"],
+    *,
+    valid: Annotated[ArrayLike | None, "bool: N"] = None,
+) -> Annotated[jax.Array, "N C"]:
     """Averages a feature map inside each mask, Σₚ mₚ fₚ / Σₚ mₚ: Tsai et al. (2016), §3.3.
 
     Args:
@@ -57,13 +66,13 @@ def pool_features(
         >>> print(pool_features(jnp.array([[[1, 1, 0]]]), jnp.array([[[2.0], [4.0], [9.0]]])))
         [[3.]]
     """
-    check_shapes(masks=(masks, "N H W"), features=(features, "H W C"), valid=(valid, "N"))
     masks = zero_invalid(masks, valid)
     totals = jnp.tensordot(masks, as_float(features), 2, precision=EXACT)
     return divide(totals, masks.sum((1, 2))[:, None])
 
 
-def l2_normalise(features: ArrayLike) -> jax.Array:
+@checked
+def l2_normalise(features: Annotated[ArrayLike, "... C"]) -> Annotated[jax.Array, "... C"]:
     """Scales each vector to unit length, f / ‖f‖₂.
 
     Args:
@@ -76,12 +85,14 @@ def l2_normalise(features: ArrayLike) -> jax.Array:
         >>> print(l2_normalise(jnp.array([0.0, 4.0])))
         [0. 1.]
     """
-    check_shapes(features=(features, "... C"))
     features = as_float(features)
     return divide(features, root(jnp.square(features).sum(-1, keepdims=True)))
 
 
-def tracklet_features(features: ArrayLike, *, valid: ArrayLike | None = None) -> jax.Array:
+@checked
+def tracklet_features(
+    features: Annotated[ArrayLike, "T C"], *, valid: Annotated[ArrayLike | None, "bool: T"] = None
+) -> Annotated[jax.Array, "C"]:
     """Describes a tracklet by F = meanₜ fₜ / ‖fₜ‖₂: Wang (2017), below Eq. 3.
 
     The mean is not normalised again, so a tracklet whose looks vary has a shorter vector.
@@ -97,5 +108,4 @@ def tracklet_features(features: ArrayLike, *, valid: ArrayLike | None = None) ->
         >>> print(tracklet_features(jnp.array([[2.0, 0.0], [0.0, 8.0]])))
         [0.5 0.5]
     """
-    check_shapes(features=(features, "T C"), valid=(valid, "T"))
     return valid_mean(l2_normalise(zero_invalid(features, valid)), valid)

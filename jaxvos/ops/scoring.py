@@ -1,17 +1,22 @@
 """Scores of region proposals (Wang 2017) and unary terms of tracklets (Tsai et al. 2016)."""
 
+from typing import Annotated
+
 import jax
 import jax.numpy as jnp
 from jax.typing import ArrayLike
 
 from jaxvos.ops._numerics import EXACT, as_float, as_mask, divide, root, valid_mean, zero_invalid
-from jaxvos.ops._shapes import check_shapes
+from jaxvos.ops._shapes import check_shapes, checked
 
 # Values this close, relative to their size, differ by rounding alone.
 _ROUNDING = 1e-6
 
 
-def min_max_scale(values: ArrayLike, *, valid: ArrayLike | None = None) -> jax.Array:
+@checked
+def min_max_scale(
+    values: Annotated[ArrayLike, "..."], *, valid: Annotated[ArrayLike | None, "bool: ..."] = None
+) -> Annotated[jax.Array, "..."]:
     """Maps values to [0, 1] by (x − min) / (max − min), to put Tsai's terms in the same units.
 
     If the values are all equal, up to rounding, each is the best and maps to 1.
@@ -38,7 +43,10 @@ def min_max_scale(values: ArrayLike, *, valid: ArrayLike | None = None) -> jax.A
     return zero_invalid(jnp.where(span > 0, divide(values - low, span), 1), valid)
 
 
-def motion_score(total: ArrayLike, area: ArrayLike) -> jax.Array:
+@checked
+def motion_score(
+    total: Annotated[ArrayLike, "N"], area: Annotated[ArrayLike, "N"]
+) -> Annotated[jax.Array, "N"]:
     """Computes C = Avg(M) · Sum(M) = total² / area: Wang (2017), §2.1.
 
     Args:
@@ -52,13 +60,16 @@ def motion_score(total: ArrayLike, area: ArrayLike) -> jax.Array:
         >>> print(motion_score(jnp.array([4.0, 4.0]), jnp.array([4.0, 16.0])))
         [4. 1.]
     """
-    check_shapes(total=(total, "N"), area=(area, "N"))
     return divide(jnp.square(as_float(total)), as_float(area))
 
 
+@checked
 def mask_motion_score(
-    masks: ArrayLike, motion: ArrayLike, *, valid: ArrayLike | None = None
-) -> jax.Array:
+    masks: Annotated[ArrayLike, "N H W"],
+    motion: Annotated[ArrayLike, "H W"],
+    *,
+    valid: Annotated[ArrayLike | None, "bool: N"] = None,
+) -> Annotated[jax.Array, "N"]:
     """Computes `motion_score` of masks on a motion map: Wang (2017), §2.1.
 
     Args:
@@ -73,15 +84,18 @@ def mask_motion_score(
         >>> print(mask_motion_score(jnp.array([[[1, 1, 0]]]), jnp.array([[1, 0, 1]])))
         [0.5]
     """
-    check_shapes(masks=(masks, "N H W"), motion=(motion, "H W"), valid=(valid, "N"))
     masks = zero_invalid(masks, valid)
     total = jnp.tensordot(masks, as_float(motion), 2, precision=EXACT)
     return motion_score(total, masks.sum((1, 2)))
 
 
+@checked
 def proposal_scores(
-    appearance: ArrayLike, motion: ArrayLike, *, valid: ArrayLike | None = None
-) -> jax.Array:
+    appearance: Annotated[ArrayLike, "N"],
+    motion: Annotated[ArrayLike, "N"],
+    *,
+    valid: Annotated[ArrayLike | None, "bool: N"] = None,
+) -> Annotated[jax.Array, "N"]:
     """Scores one frame's proposals by s = A + C: Wang (2017), §2.1.
 
     Each of A, C and s is divided by its largest value in the frame.
@@ -98,7 +112,6 @@ def proposal_scores(
         >>> print(proposal_scores(jnp.array([0.5, 0.25]), jnp.array([80.0, 0.0])))
         [1.   0.25]
     """
-    check_shapes(appearance=(appearance, "N"), motion=(motion, "N"), valid=(valid, "N"))
 
     def normalise(scores: ArrayLike) -> jax.Array:
         scores = zero_invalid(scores, valid)
@@ -107,9 +120,13 @@ def proposal_scores(
     return normalise(normalise(appearance) + normalise(motion))
 
 
+@checked
 def rescore(
-    scores: ArrayLike, confidence: ArrayLike, *, valid: ArrayLike | None = None
-) -> jax.Array:
+    scores: Annotated[ArrayLike, "N"],
+    confidence: Annotated[ArrayLike, "N"],
+    *,
+    valid: Annotated[ArrayLike | None, "bool: N"] = None,
+) -> Annotated[jax.Array, "N"]:
     """Weights proposals by a classifier's confidence, s̃ = s · c: Wang (2017), §2.1.
 
     Args:
@@ -124,13 +141,16 @@ def rescore(
         >>> print(rescore(jnp.array([1.0, 0.5]), jnp.array([0.25, 1.0])))
         [0.25 0.5 ]
     """
-    check_shapes(scores=(scores, "N"), confidence=(confidence, "N"), valid=(valid, "N"))
     return zero_invalid(scores, valid) * zero_invalid(confidence, valid)
 
 
+@checked
 def objectness(
-    masks: ArrayLike, probability: ArrayLike, *, valid: ArrayLike | None = None
-) -> jax.Array:
+    masks: Annotated[ArrayLike, "T H W"],
+    probability: Annotated[ArrayLike, "T H W"],
+    *,
+    valid: Annotated[ArrayLike | None, "bool: T"] = None,
+) -> Annotated[jax.Array, ""]:
     """Computes Φₒ, the mean class probability over a tracklet's pixels: Tsai et al. (2016), Eq. 4.
 
     Args:
@@ -145,12 +165,12 @@ def objectness(
         >>> print(objectness(jnp.array([[[1, 1, 0]]]), jnp.array([[[1.0, 0.5, 0.0]]])))
         0.75
     """
-    check_shapes(masks=(masks, "T H W"), probability=(probability, "T H W"), valid=(valid, "T"))
     masks = zero_invalid(masks, valid)
     return divide((masks * zero_invalid(probability, valid)).sum(), masks.sum())
 
 
-def flow_gradient_norm(flow: ArrayLike) -> jax.Array:
+@checked
+def flow_gradient_norm(flow: Annotated[ArrayLike, "... H W 2"]) -> Annotated[jax.Array, "... H W"]:
     """Computes ‖∇flow‖, the Frobenius norm of the flow's Jacobian: Tsai et al. (2016), §3.3.
 
     Differences are central, and one-sided at the border.
@@ -165,7 +185,6 @@ def flow_gradient_norm(flow: ArrayLike) -> jax.Array:
         >>> print(flow_gradient_norm(jnp.array([[[0.0, 0.0], [3.0, 4.0]]])))
         [[5. 5.]]
     """
-    check_shapes(flow=(flow, "... H W 2"))
     flow = as_float(flow)
     squares = jnp.zeros_like(flow)
     for axis in (-3, -2):
@@ -174,9 +193,14 @@ def flow_gradient_norm(flow: ArrayLike) -> jax.Array:
     return root(squares[..., 0] + squares[..., 1])
 
 
+@checked
 def boundary_motion(
-    masks: ArrayLike, flow: ArrayLike, *, radius: int = 10, valid: ArrayLike | None = None
-) -> jax.Array:
+    masks: Annotated[ArrayLike, "T H W"],
+    flow: Annotated[ArrayLike, "T H W 2"],
+    *,
+    radius: int = 10,
+    valid: Annotated[ArrayLike | None, "bool: T"] = None,
+) -> Annotated[jax.Array, ""]:
     """Computes Φₘ, the mean of ‖∇flow‖ round a tracklet's boundary: Tsai et al. (2016), Eq. 4.
 
     A pixel is in the band if the square that reaches `radius` pixels from it holds both object and
@@ -196,7 +220,6 @@ def boundary_motion(
         >>> print(boundary_motion(masks, masks[..., None] * jnp.array([6.0, 0.0]), radius=1))
         3.0
     """
-    check_shapes(masks=(masks, "T H W"), flow=(flow, "T H W 2"), valid=(valid, "T"))
     if radius < 1:
         raise ValueError(f"radius must be positive, not {radius}")
 
@@ -212,7 +235,10 @@ def boundary_motion(
     return valid_mean(divide(zero_invalid(strength, band).sum((1, 2)), area), area > 0)
 
 
-def shape_consistency(ious: ArrayLike, *, valid: ArrayLike | None = None) -> jax.Array:
+@checked
+def shape_consistency(
+    ious: Annotated[ArrayLike, "T"], *, valid: Annotated[ArrayLike | None, "bool: T"] = None
+) -> Annotated[jax.Array, ""]:
     """Computes Φₛ = 1 − Var(IoU of adjacent frames): Tsai et al. (2016), Eq. 4.
 
     Args:
@@ -226,6 +252,5 @@ def shape_consistency(ious: ArrayLike, *, valid: ArrayLike | None = None) -> jax
         >>> print(shape_consistency(jnp.array([1.0, 0.0])))
         0.75
     """
-    check_shapes(ious=(ious, "T"), valid=(valid, "T"))
     ious = zero_invalid(ious, valid)
     return 1 - valid_mean(jnp.square(ious - valid_mean(ious, valid)), valid)

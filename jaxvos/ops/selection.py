@@ -2,14 +2,14 @@
 
 import enum
 import functools
-from typing import Literal, NamedTuple
+from typing import Annotated, Literal, NamedTuple
 
 import jax
 import jax.numpy as jnp
 from jax.typing import ArrayLike
 
 from jaxvos.ops._numerics import as_float, as_mask, zero_invalid
-from jaxvos.ops._shapes import check_shapes
+from jaxvos.ops._shapes import checked
 
 Coverage = Literal["max", "sum"]
 
@@ -53,17 +53,18 @@ class _State(NamedTuple):
     exact: jax.Array  # [N], whether a bound is the gain itself.
 
 
+@checked
 def selection_objective(
-    affinity: ArrayLike,
-    selected: ArrayLike,
+    affinity: Annotated[ArrayLike, "N M"],
+    selected: Annotated[ArrayLike, "bool: N"],
     *,
     coverage: Coverage = "max",
-    client_weights: ArrayLike | None = None,
-    opening_cost: ArrayLike = 0.0,
-    unary: ArrayLike = 0.0,
-    candidate_valid: ArrayLike | None = None,
-    client_valid: ArrayLike | None = None,
-) -> jax.Array:
+    client_weights: Annotated[ArrayLike | None, "M"] = None,
+    opening_cost: Annotated[ArrayLike, " | N"] = 0.0,
+    unary: Annotated[ArrayLike, " | N"] = 0.0,
+    candidate_valid: Annotated[ArrayLike | None, "bool: N"] = None,
+    client_valid: Annotated[ArrayLike | None, "bool: M"] = None,
+) -> Annotated[jax.Array, ""]:
     """Evaluates a set A of candidates, differentiably in all the real-valued arguments.
 
     With affinities w, client weights c, unary terms u and opening costs φ::
@@ -89,7 +90,6 @@ def selection_objective(
         >>> print(selection_objective(affinity, jnp.array([True, True]), opening_cost=1.0))
         3.0
     """
-    check_shapes(affinity=(affinity, "N M"), selected=(selected, "N"))
     service, modular = _terms(
         affinity, coverage, client_weights, opening_cost, unary, candidate_valid, client_valid
     )
@@ -98,17 +98,18 @@ def selection_objective(
 
 
 @functools.partial(jax.jit, static_argnames=("budget", "coverage"))
+@checked
 def greedy_select(
-    affinity: ArrayLike,
+    affinity: Annotated[ArrayLike, "N M"],
     *,
     budget: int | None = None,
     coverage: Coverage = "max",
-    client_weights: ArrayLike | None = None,
-    opening_cost: ArrayLike = 0.0,
-    unary: ArrayLike = 0.0,
-    gain_ratio: ArrayLike = 0.0,
-    candidate_valid: ArrayLike | None = None,
-    client_valid: ArrayLike | None = None,
+    client_weights: Annotated[ArrayLike | None, "M"] = None,
+    opening_cost: Annotated[ArrayLike, " | N"] = 0.0,
+    unary: Annotated[ArrayLike, " | N"] = 0.0,
+    gain_ratio: Annotated[ArrayLike, ""] = 0.0,
+    candidate_valid: Annotated[ArrayLike | None, "bool: N"] = None,
+    client_valid: Annotated[ArrayLike | None, "bool: M"] = None,
 ) -> Selection:
     """Maximises `selection_objective` greedily: Tsai et al. (2016), Algorithm 1.
 
@@ -144,7 +145,6 @@ def greedy_select(
     service, modular = _terms(
         affinity, coverage, client_weights, opening_cost, unary, candidate_valid, client_valid
     )
-    check_shapes(gain_ratio=(gain_ratio, ""))
     service, modular, ratio = jax.lax.stop_gradient((service, modular, as_float(gain_ratio)))
     candidates, clients = service.shape
     limit = candidates if budget is None else budget
@@ -217,14 +217,6 @@ def _terms(
     client_valid: ArrayLike | None,
 ) -> tuple[jax.Array, jax.Array]:
     """Writes either objective as facility location on a matrix, plus one term a candidate."""
-    check_shapes(
-        affinity=(affinity, "N M"),
-        client_weights=(client_weights, "M"),
-        opening_cost=(opening_cost, " | N"),
-        unary=(unary, " | N"),
-        candidate_valid=(candidate_valid, "N"),
-        client_valid=(client_valid, "M"),
-    )
     if coverage not in ("max", "sum"):
         raise ValueError(f"coverage must be 'max' or 'sum', not {coverage!r}")
     service = zero_invalid(affinity, candidate_valid)

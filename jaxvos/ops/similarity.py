@@ -1,14 +1,14 @@
 """Inner-product similarity between tracklets."""
 
 import functools
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import jax
 import jax.numpy as jnp
 from jax.typing import ArrayLike
 
 from jaxvos.ops._numerics import EXACT, as_mask, zero_invalid
-from jaxvos.ops._shapes import check_shapes
+from jaxvos.ops._shapes import checked
 
 
 class Neighbours(NamedTuple):
@@ -25,13 +25,14 @@ class Neighbours(NamedTuple):
     valid: jax.Array
 
 
+@checked
 def similarity_matrix(
-    queries: ArrayLike,
-    keys: ArrayLike,
+    queries: Annotated[ArrayLike, "N C"],
+    keys: Annotated[ArrayLike, "M C"],
     *,
-    query_valid: ArrayLike | None = None,
-    key_valid: ArrayLike | None = None,
-) -> jax.Array:
+    query_valid: Annotated[ArrayLike | None, "bool: N"] = None,
+    key_valid: Annotated[ArrayLike | None, "bool: M"] = None,
+) -> Annotated[jax.Array, "N M"]:
     """Computes wᵢⱼ = ⟨Fᵢ, Fⱼ⟩: Wang (2017), Eq. 3, and Tsai et al. (2016), §3.3.
 
     Args:
@@ -47,27 +48,22 @@ def similarity_matrix(
         >>> print(similarity_matrix(jnp.array([[1.0, 2.0]]), jnp.eye(2)))
         [[1. 2.]]
     """
-    check_shapes(
-        queries=(queries, "N C"),
-        keys=(keys, "M C"),
-        query_valid=(query_valid, "N"),
-        key_valid=(key_valid, "M"),
-    )
     return jnp.inner(
         zero_invalid(queries, query_valid), zero_invalid(keys, key_valid), precision=EXACT
     )
 
 
 @functools.partial(jax.jit, static_argnames=("k", "chunk_size"))
+@checked
 def nearest_neighbours(
-    queries: ArrayLike,
-    keys: ArrayLike,
+    queries: Annotated[ArrayLike, "N C"],
+    keys: Annotated[ArrayLike, "M C"],
     k: int,
     *,
-    query_groups: ArrayLike,
-    key_groups: ArrayLike,
-    query_valid: ArrayLike | None = None,
-    key_valid: ArrayLike | None = None,
+    query_groups: Annotated[ArrayLike, "int: N"],
+    key_groups: Annotated[ArrayLike, "int: M"],
+    query_valid: Annotated[ArrayLike | None, "bool: N"] = None,
+    key_valid: Annotated[ArrayLike | None, "bool: M"] = None,
     chunk_size: int = 256,
 ) -> Neighbours:
     """Finds for each query the `k` keys of other groups with the largest ⟨query, key⟩.
@@ -97,14 +93,6 @@ def nearest_neighbours(
         >>> found.index.tolist()
         [[2, 1], [0, -1], [0, -1]]
     """
-    check_shapes(
-        queries=(queries, "N C"),
-        keys=(keys, "M C"),
-        query_groups=(query_groups, "N"),
-        key_groups=(key_groups, "M"),
-        query_valid=(query_valid, "N"),
-        key_valid=(key_valid, "M"),
-    )
     if k < 1 or chunk_size < 1:
         raise ValueError(f"k and chunk_size must be positive, not {k} and {chunk_size}")
     queries, keys = zero_invalid(queries, query_valid), zero_invalid(keys, key_valid)

@@ -16,14 +16,14 @@ References:
 
 import dataclasses
 import functools
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import jax
 import jax.numpy as jnp
 from jax.typing import ArrayLike
 
 from jaxvos.ops._numerics import EXACT, as_float
-from jaxvos.ops._shapes import check_shapes
+from jaxvos.ops._shapes import check_shapes, checked
 from jaxvos.ops.cell_features import hog, opponent_colours, resample_box
 from jaxvos.ops.correlation_filter import (
     NormalEquations,
@@ -82,15 +82,27 @@ class SrdcfState(NamedTuple):
 
 
 @functools.partial(jax.jit, static_argnames="config")
-def srdcf_init(image: ArrayLike, box: ArrayLike, *, config: SrdcfConfig) -> SrdcfState:
-    """Learns a target's filter from one frame. No gradient flows through the result.
+@checked
+def srdcf_init(
+    image: Annotated[ArrayLike, "H W 3"], box: Annotated[ArrayLike, "4"], *, config: SrdcfConfig
+) -> SrdcfState:
+    """Learns a target's filter from one frame: Danelljan et al. (2015), for Wang (2017), §2.2.
+
+    No gradient flows through the result.
 
     Args:
         image: RGB ``[H, W, 3]``, from 0 to 255.
         box: ``[4]``. An empty one, such as padding, is grown to `min_side`.
         config: Static.
+
+    Returns:
+        The target's state on this frame.
+
+    Examples:
+        >>> frame, config = jnp.zeros((24, 32, 3)), SrdcfConfig(cells=8, channels=2)
+        >>> print(srdcf_init(frame, jnp.array([2.0, 2, 10, 12]), config=config).box)
+        [ 2.  2. 10. 12.]
     """
-    check_shapes(image=(image, "H W 3"), box=(box, "4"))
     image, box = jax.lax.stop_gradient((image, box))
     centre, size = _centre_and_size(as_float(box))
     size = jnp.maximum(size, config.min_side)
@@ -104,17 +116,30 @@ def srdcf_init(image: ArrayLike, box: ArrayLike, *, config: SrdcfConfig) -> Srdc
 
 
 @functools.partial(jax.jit, static_argnames="config")
-def srdcf_step(state: SrdcfState, image: ArrayLike, *, config: SrdcfConfig) -> SrdcfState:
+@checked
+def srdcf_step(
+    state: SrdcfState, image: Annotated[ArrayLike, "H W 3"], *, config: SrdcfConfig
+) -> SrdcfState:
     """Finds the target on the next frame, then updates the filter with what it sees there.
 
-    No gradient flows through the result.
+    This is Danelljan et al. (2015), for Wang (2017), §2.2. No gradient flows through the result.
 
     Args:
         state: From `srdcf_init` or the last step, with the same config.
         image: RGB ``[H, W, 3]``, from 0 to 255.
         config: Static.
+
+    Returns:
+        The target's state on this frame.
+
+    Examples:
+        >>> frame = jnp.zeros((48, 64, 3)).at[16:32, 16:32].set(255)
+        >>> config = SrdcfConfig(cells=16, channels=2)
+        >>> state = srdcf_init(frame, jnp.array([16.0, 16, 32, 32]), config=config)
+        >>> print(srdcf_step(state, jnp.roll(frame, 5, 1), config=config).box.round())
+        [21. 16. 37. 32.]
     """
-    check_shapes(image=(image, "H W 3"), box=(state.box, "4"))
+    check_shapes(box=(state.box, "4"))
     state, image = jax.lax.stop_gradient((state, image))
     centre, size = _centre_and_size(state.box)
     s, a = config.scale_step, config.aspect_step

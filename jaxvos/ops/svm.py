@@ -1,6 +1,6 @@
 """A linear support vector machine, fitted in the primal."""
 
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -8,7 +8,7 @@ from jax.scipy.sparse.linalg import cg
 from jax.typing import ArrayLike
 
 from jaxvos.ops._numerics import EXACT, as_float, zero_invalid
-from jaxvos.ops._shapes import check_shapes
+from jaxvos.ops._shapes import checked
 
 # A Newton direction is found to this relative residual, in at most this many steps.
 _CG_TOLERANCE, _CG_STEPS = 0.1, 50
@@ -34,14 +34,15 @@ class LinearSvm(NamedTuple):
 
 
 @jax.jit
+@checked
 def fit_svm(
-    features: ArrayLike,
-    positive: ArrayLike,
+    features: Annotated[ArrayLike, "N C"],
+    positive: Annotated[ArrayLike, "bool: N"],
     *,
-    cost: ArrayLike = 1.0,
-    valid: ArrayLike | None = None,
-    tolerance: ArrayLike = 1e-3,
-    max_steps: ArrayLike = 50,
+    cost: Annotated[ArrayLike, " | N"] = 1.0,
+    valid: Annotated[ArrayLike | None, "bool: N"] = None,
+    tolerance: Annotated[ArrayLike, ""] = 1e-3,
+    max_steps: Annotated[ArrayLike, ""] = 50,
 ) -> LinearSvm:
     """Fits the appearance models of Tsai et al. (2016), Eq. 2.
 
@@ -69,12 +70,6 @@ def fit_svm(
         >>> print(f"{svm.score(jnp.array([1.0])):.2f}")
         0.80
     """
-    check_shapes(
-        features=(features, "N C"),
-        positive=(positive, "N"),
-        cost=(cost, " | N"),
-        valid=(valid, "N"),
-    )
     sign = jnp.where(jnp.asarray(positive), 1, -1)
     rows = jnp.pad(zero_invalid(features, valid), ((0, 0), (0, 1)), constant_values=1)
     rows, costs = jax.lax.stop_gradient(

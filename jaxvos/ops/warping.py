@@ -1,6 +1,6 @@
 """Backward warping along optical flow."""
 
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -9,7 +9,7 @@ from jax.typing import ArrayLike
 
 from jaxvos.ops._flow import flow_targets
 from jaxvos.ops._numerics import as_float, zero_invalid
-from jaxvos.ops._shapes import check_shapes
+from jaxvos.ops._shapes import check_shapes, checked
 
 
 class Warped(NamedTuple):
@@ -24,7 +24,13 @@ class Warped(NamedTuple):
     inside: jax.Array
 
 
-def warp(image: ArrayLike, flow: ArrayLike, *, valid: ArrayLike | None = None) -> Warped:
+@checked
+def warp(
+    image: Annotated[ArrayLike, "H W | H W C"],
+    flow: Annotated[ArrayLike, "H W 2"],
+    *,
+    valid: Annotated[ArrayLike | None, "bool: H W"] = None,
+) -> Warped:
     """Samples image(p + flow(p)) bilinearly.
 
     To bring frame b's mask or colours to frame a, pass the flow from a to b.
@@ -43,7 +49,6 @@ def warp(image: ArrayLike, flow: ArrayLike, *, valid: ArrayLike | None = None) -
         >>> print(warped.values, warped.inside)
         [[1. 3. 4.]] [[ True  True False]]
     """
-    check_shapes(image=(image, "H W | H W C"), flow=(flow, "H W 2"))
     image = as_float(image)
     x, y, inside = flow_targets(flow, valid)
 
@@ -53,9 +58,14 @@ def warp(image: ArrayLike, flow: ArrayLike, *, valid: ArrayLike | None = None) -
     return Warped(sample(image) if image.ndim == 2 else jax.vmap(sample, 2, 2)(image), inside)
 
 
+@checked
 def photometric_confidence(
-    image: ArrayLike, warped: ArrayLike, *, scale: ArrayLike, valid: ArrayLike | None = None
-) -> jax.Array:
+    image: Annotated[ArrayLike, "H W | H W C"],
+    warped: Annotated[ArrayLike, "H W | H W C"],
+    *,
+    scale: Annotated[ArrayLike, ""],
+    valid: Annotated[ArrayLike | None, "bool: H W"] = None,
+) -> Annotated[jax.Array, "H W"]:
     """Rates a warp by exp(−e / scale), where e is the mean absolute error over the channels.
 
     Args:
@@ -72,17 +82,20 @@ def photometric_confidence(
         >>> print(photometric_confidence(image, warped, scale=10.0).round(2))
         [[1.   0.37]]
     """
-    layout = "H W" if jnp.ndim(image) == 2 else "H W C"
-    check_shapes(
-        image=(image, layout), warped=(warped, layout), scale=(scale, ""), valid=(valid, "H W")
-    )
+    check_shapes(warped=(warped, " ".join(map(str, jnp.shape(image)))))
     error = jnp.atleast_3d(jnp.abs(zero_invalid(image, valid) - zero_invalid(warped, valid)))
     # On CPUs, adding a few channels one by one is much faster than reducing over them.
     total = sum(jnp.unstack(error, axis=2))
     return zero_invalid(jnp.exp(-total / (error.shape[2] * scale)), valid)
 
 
-def compose_flows(first: ArrayLike, second: ArrayLike, *, valid: ArrayLike | None = None) -> Warped:
+@checked
+def compose_flows(
+    first: Annotated[ArrayLike, "H W 2"],
+    second: Annotated[ArrayLike, "H W 2"],
+    *,
+    valid: Annotated[ArrayLike | None, "bool: H W"] = None,
+) -> Warped:
     """Chains two flows: f(p) = first(p) + second(p + first(p)).
 
     Args:
@@ -99,7 +112,6 @@ def compose_flows(first: ArrayLike, second: ArrayLike, *, valid: ArrayLike | Non
         >>> print(both.values[..., 0], both.inside)
         [[2. 2. 2.]] [[ True False False]]
     """
-    check_shapes(first=(first, "H W 2"), second=(second, "H W 2"))
     onward = warp(second, first, valid=valid)
     flow = zero_invalid(first, valid) + onward.values
     *_, inside = flow_targets(flow, onward.inside)

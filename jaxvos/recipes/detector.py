@@ -1,13 +1,17 @@
 """Boxes, classes and descriptors of what one frame shows."""
 
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, Self
 
+import cv2
 import jax
 import jax.numpy as jnp
 import numpy as np
+import numpy.typing as npt
 
 from jaxvos import ops
-from jaxvos.classes import COCO_IDS
+from jaxvos.classes import COCO_CLASSES, COCO_IDS, canonical
+from jaxvos.errors import UsageError
 from jaxvos.models.detr import Detr
 
 _COLOUR_BINS = 4
@@ -20,13 +24,74 @@ class Detections(NamedTuple):
         boxes: (n, 4), in shares of the frame's width and height.
         classes: (n, 80), probabilities whose sum is the confidence that this is an object.
         looks: (n, d), unit vectors of texture and colour, which tell individuals apart.
-        features: (n, 2048), unit vectors from the backbone's last stage, which tell kinds apart.
+        features: (n, e), unit vectors that tell kinds apart, and by which videos are compared.
     """
 
     boxes: np.ndarray
     classes: np.ndarray
     looks: np.ndarray
     features: np.ndarray
+
+    @classmethod
+    def of(
+        cls,
+        image: np.ndarray,
+        boxes: npt.ArrayLike,
+        names: Sequence[str],
+        scores: npt.ArrayLike,
+        *,
+        features: npt.ArrayLike | None = None,
+    ) -> Self:
+        """Takes the output of any detector.
+
+        Args:
+            image: The uint8 RGB frame that it was given.
+            boxes: (n, 4), as x0, y0, x1, y1 in that frame's pixels.
+            names: Each box's COCO or VOC class.
+            scores: (n,), above 0 and at most 1.
+            features: (n, e), your own descriptors, of one length on all frames. Without them,
+                objects are told apart by colour, and the videos do not help each other.
+
+        Examples:
+            >>> found = Detections.of(np.zeros((4, 8, 3), np.uint8), [[0, 0, 4, 4]], ["dog"], [0.9])
+            >>> print(found.boxes)
+            [[0.  0.  0.5 1. ]]
+        """
+        count, scale = len(names), np.tile(image.shape[1::-1], 2)
+        corners, sureness = np.asarray(boxes, float), np.asarray(scores, float)
+        if corners.size != 4 * count or sureness.shape != (count,):
+            raise UsageError(f"{count} names need boxes of [{count}, 4] and scores of [{count}]")
+        corners = np.clip(corners.reshape(count, 4) / scale, 0, 1)
+        if not (
+            np.all(corners[:, 2:] > corners[:, :2]) and np.all((sureness > 0) & (sureness <= 1))
+        ):
+            raise UsageError("boxes must be x0, y0, x1, y1 in the image, and scores in (0, 1]")
+        classes = np.zeros((count, len(COCO_CLASSES)))
+        classes[range(count), [COCO_CLASSES.index(canonical(name)) for name in names]] = sureness
+        if features is None:
+            return cls(corners, classes, colour_looks(image, corners), np.zeros((count, 1)))
+        vectors = np.asarray(features, float)
+        if vectors.ndim != 2 or len(vectors) != count:
+            raise UsageError(f"features must have shape [{count}, e], not {list(vectors.shape)}")
+        vectors = vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-12)
+        looks = np.hstack([vectors, colour_looks(image, corners)]) / np.sqrt(2)
+        return cls(corners, classes, looks, vectors)
+
+
+Detector = Callable[[np.ndarray], Detections]
+"""Takes a uint8 RGB frame."""
+
+
+def colour_looks(image: np.ndarray, boxes: np.ndarray) -> np.ndarray:
+    """The root of each box's colour histogram, a unit vector. Boxes are in shares of the image."""
+    looks = np.zeros((len(boxes), _COLOUR_BINS**3))
+    for look, box in zip(looks, boxes * np.tile(image.shape[1::-1], 2), strict=True):
+        (x0, y0), (x1, y1) = np.floor(box[:2]).astype(int), np.ceil(box[2:]).astype(int)
+        counts = cv2.calcHist(
+            [image[y0:y1, x0:x1]], range(3), None, [_COLOUR_BINS] * 3, [0, 256] * 3
+        )
+        look[:] = np.sqrt(counts.ravel() / counts.sum())
+    return looks
 
 
 def detect(model: Detr, image: jax.Array) -> tuple[jax.Array, ...]:

@@ -55,4 +55,5 @@ def result_of(order: Order, located: Located, read: Callable[[int], np.ndarray])
             Verdict(name, int(first), int(last), float(gain), bool(kept))
             for name, first, last, gain, kept in order.choice.verdicts
         ),
+        video,
     )

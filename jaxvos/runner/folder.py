@@ -43,7 +43,7 @@ def claim(path: str | os.PathLike[str], *, overlays: bool) -> Iterator["OutputFo
             f"{Path(path, foreign[0])} was not written by jaxvos; choose another output folder"
         )
     ledger = Ledger(root)
-    for name in ledger.strangers(_COLLECTION, [_TABLE, _PAGE]):
+    for name in ledger.strangers(ledger[_COLLECTION].files, [_TABLE, _PAGE]):
         raise UsageError(in_the_way(Path(path, name)))
     with contextlib.ExitStack() as stack:
         try:

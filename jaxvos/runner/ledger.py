@@ -9,7 +9,7 @@ import hashlib
 import os
 import shutil
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path, PurePath
 from typing import Any, NamedTuple
 
@@ -70,9 +70,8 @@ class Ledger:
     def __getitem__(self, name: str) -> Entry:
         return _read(self._path(name)) or Entry(name, {}, "", {})
 
-    def strangers(self, name: str, paths: Iterable[str]) -> list[str]:
-        """Those of the paths that hold something other than what was written there for `name`."""
-        files = self[name].files
+    def strangers(self, files: Mapping[str, int], paths: Iterable[str]) -> list[str]:
+        """Those of the paths that hold something other than what an entry's `files` list."""
         there = (path for path in paths if os.path.lexists(self.root / path))
         return [path for path in there if not _holds(self.root / path, files.get(path))]
 
@@ -84,7 +83,7 @@ class Ledger:
         """
         staging, earlier = self.work / entry.staging, self[entry.name].files
         fresh = {path: crc for path, crc in entry.files.items() if (staging / path).exists()}
-        for path in self.strangers(entry.name, fresh):
+        for path in self.strangers(earlier, fresh):
             if not _holds(self.root / path, fresh[path]):
                 raise VideoError(in_the_way(self.root / path))
         if fresh or entry.files != earlier:

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from jaxvos.io import OverlayWriter, Video, read_mask, stored, write_json, write_mask
+from jaxvos.io import OverlayWriter, read_mask, stored, write_json, write_mask
 from jaxvos.recipes.base import Recipe
 from jaxvos.results import VideoResult
 from jaxvos.runner import tasks
@@ -48,15 +48,15 @@ def stage(
         files = {path: checksum(staging / path) for path in masks}
     result = stored_result(order, located, home)
 
-    labels = [f"{item.class_name} {item.id}" for item in result.objects]
+    labels = [*result.labels.values()]
     (staging / overlay).unlink(missing_ok=True)
     if is_published(overlay) and earlier.notes["labels"] == labels:
         files[overlay] = valid[overlay]
     elif overlays and labels:
-        _write_overlay(staging / overlay, video, result, labels, report)
+        _write_overlay(staging / overlay, result, report)
         files[overlay] = checksum(staging / overlay)
 
-    write_json(staging / tracks, _tracks(result, video), indent=None)
+    write_json(staging / tracks, _tracks(result), indent=None)
     files[tracks] = checksum(staging / tracks)
     if home == root and is_published(tracks) and valid[tracks] == files[tracks]:
         (staging / tracks).unlink()
@@ -100,17 +100,17 @@ def _stage_masks(
     return locate(kept, every_mask())
 
 
-def _write_overlay(
-    path: Path, video: Video, result: VideoResult, labels: Sequence[str], report: Report
-) -> None:
+def _write_overlay(path: Path, result: VideoResult, report: Report) -> None:
+    video = result.video
     # The report moves no bar here, but it is where an interrupted thread stops.
     images = Frames(video, lambda _: report(1.0)).frames(range(len(video)), video.size)
-    with OverlayWriter(path, video.size, dict(enumerate(labels, 1))) as overlay:
+    with OverlayWriter(path, video.size, result.labels) as overlay:
         for image, mask, time in zip(images, result.masks, result.times, strict=True):
             overlay.write(image, mask, time)
 
 
-def _tracks(result: VideoResult, video: Video) -> dict[str, Any]:
+def _tracks(result: VideoResult) -> dict[str, Any]:
+    video = result.video
     objects = [
         {
             "id": item.id,

@@ -6,6 +6,8 @@ import numpy as np
 from jaxvos.vision.flow import box_points, pixel_grid, sample
 
 _SPACING = 6  # Pixels between the flow vectors that the camera is fitted to.
+_FLOW_NOISE = 0.5  # Pixels.
+_UNISON = 0.8  # The least length of a region's mean step, over the mean length of its steps.
 
 
 def residual_flow(flow: np.ndarray, boxes: np.ndarray) -> np.ndarray:
@@ -37,6 +39,28 @@ def own_motion(residual: np.ndarray, boxes: np.ndarray) -> np.ndarray:
     against_ring = inside - np.ma.median(scene, axis=1, keepdims=True).filled(0)
     speeds = np.linalg.norm([inside, against_ring], axis=-1).min(0)
     return np.quantile(speeds, 0.7, axis=1)
+
+
+def moving_regions(residual: np.ndarray, *, least_step: float, least_area: float) -> np.ndarray:
+    """The (n, 4) boxes of the regions that move as one against the scene.
+
+    Water, leaves and changing digits move every way at once, and so are left out.
+
+    Args:
+        residual: From `residual_flow`.
+        least_step: In pixels.
+        least_area: As a share of the frame.
+    """
+    steps = np.linalg.norm(residual, axis=-1)
+    moving = steps > max(least_step, _FLOW_NOISE, 4 * float(np.median(steps)))
+    solid = cv2.morphologyEx(moving.view(np.uint8), cv2.MORPH_OPEN, np.ones((5, 5), np.uint8))
+    count, labels, stats, _ = cv2.connectedComponentsWithStats(solid)
+    across, down, total = (
+        np.bincount(labels.ravel(), x.ravel(), count) for x in (*residual.transpose(2, 0, 1), steps)
+    )
+    kept = (stats[:, 4] >= least_area * steps.size) & (np.hypot(across, down) > _UNISON * total)
+    corners, sizes = np.split(stats[1:][kept[1:], :4], 2, axis=1)
+    return np.hstack([corners, corners + sizes])
 
 
 def _within(points: np.ndarray, boxes: np.ndarray) -> np.ndarray:

@@ -1,9 +1,13 @@
 """Dense optical flow, by Dense Inverse Search (Kroeger et al., ECCV 2016)."""
 
 import functools
+from collections.abc import Callable
 
 import cv2
 import numpy as np
+
+Flow = Callable[[np.ndarray, np.ndarray], np.ndarray]
+"""Two uint8 grey images (H, W) to each first pixel's step (dx, dy), as float32 (H, W, 2)."""
 
 
 def grey(image: np.ndarray) -> np.ndarray:

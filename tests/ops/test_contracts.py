@@ -2,6 +2,8 @@
 
 import functools
 import inspect
+import re
+import typing
 
 import jax
 import jax.numpy as jnp
@@ -10,6 +12,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from jaxvos import ops
+from jaxvos.ops._shapes import check_shapes
 
 N, H, W = 3, 4, 5
 KERNELS = [name for name in ops.__all__ if not inspect.isclass(getattr(ops, name))]
@@ -43,13 +46,7 @@ NO_GRADIENT = {
 NEVER_EMPTY = {"mixture", "ridge", "scale"}
 
 
-@pytest.fixture(autouse=True, scope="module")
-def _quick_compiles():
-    """Each program runs a few times on tiny arrays, so optimising its machine code is wasted."""
-    before = jax.config.read("jax_disable_most_optimizations")
-    jax.config.update("jax_disable_most_optimizations", True)
-    yield
-    jax.config.update("jax_disable_most_optimizations", before)
+pytestmark = pytest.mark.usefixtures("quick_compiles")
 
 
 def arguments(name, seed):
@@ -197,3 +194,27 @@ def test_a_wrong_shape_is_named(name):
         if isinstance(value, np.ndarray) and value.ndim and key not in ("values", "weight"):
             with pytest.raises(ValueError, match=f"^{key} must have shape"):
                 jax.eval_shape(kernel(name), **usual | {key: value.flat[0]})
+
+
+@pytest.mark.parametrize("name", KERNELS)
+def test_a_wrong_dtype_is_named(name):
+    usual = arguments(name, 0)
+    for key, value in usual.items():
+        if isinstance(value, np.ndarray):
+            wrong = np.float32 if value.dtype.kind in "bi" and key != "masks" else np.complex64
+            with pytest.raises(TypeError, match=f"^{key} must hold"):
+                jax.eval_shape(kernel(name), **usual | {key: value.astype(wrong)})
+
+
+@pytest.mark.parametrize("name", KERNELS)
+def test_every_array_has_its_true_shape_in_its_annotation(name):
+    values = arguments(name, 0)
+    values["return"] = jax.eval_shape(kernel(name), **values)
+    hints = typing.get_type_hints(inspect.unwrap(getattr(ops, name)), include_extras=True)
+    arrays = {key: value for key, value in values.items() if hasattr(value, "shape")}
+    check_shapes(**{key: (value, hints[key].__metadata__[0]) for key, value in arrays.items()})
+
+
+@pytest.mark.parametrize("name", KERNELS)
+def test_the_docstring_has_an_example(name):
+    assert re.search(rf">>> .*\b{name}\(", getattr(ops, name).__doc__)

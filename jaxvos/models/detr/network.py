@@ -8,8 +8,8 @@ from flax import nnx
 from jax import Array
 from jax.typing import DTypeLike
 
-from jaxvos.models.detr.resnet import ResNet50
 from jaxvos.models.layers import Attention, Dense, Mlp, sine_positions, standardize
+from jaxvos.models.resnet import ResNet50
 
 _WIDTH, _HEADS, _DEPTH, _HIDDEN, _QUERIES, _LOGITS = 256, 8, 6, 2048, 100, 92
 

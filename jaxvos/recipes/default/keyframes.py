@@ -7,7 +7,7 @@ import numpy as np
 from ml_collections import FrozenConfigDict
 
 from jaxvos import ops
-from jaxvos.recipes.default.discover import Tracklet
+from jaxvos.recipes.default.tracklet import Tracklet
 
 
 def place_keyframes(
@@ -33,8 +33,9 @@ def place_keyframes(
         near = [tracklets[i] for i in np.flatnonzero(is_near).tolist()]
         parts = max((stop - start) // config.min_gap, 1)
         if not any(_comes_or_goes(tracklet, start, stop, config.growth) for tracklet in near):
-            error = sum(_warp_error(change[f], near, f) for f in range(start + 1, stop + 1))
-            parts = np.clip(np.ceil(error / config.warp_error), 1, parts)
+            # Squares, since a little error is mostly texture and a lot is a change of shape.
+            errors = [_warp_error(change[f], near, f) for f in range(start + 1, stop + 1)]
+            parts = np.clip(np.ceil(np.square(errors).sum() / config.warp_error**2), 1, parts)
         keyframes += np.linspace(start, stop, int(parts) + 1)[1:].round().astype(int).tolist()
     return keyframes
 

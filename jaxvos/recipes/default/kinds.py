@@ -4,13 +4,17 @@ import numpy as np
 
 from jaxvos.classes import COCO_CLASSES
 
+LABELS = (*COCO_CLASSES, "object")
+"""What a tracklet's `classes` are of. The last is for something that only its motion shows."""
+
 
 def _of(names: str) -> np.ndarray:
-    member = np.zeros(len(COCO_CLASSES), bool)
-    member[[COCO_CLASSES.index(name) for name in names.split(", ")]] = True
+    member = np.zeros(len(LABELS), bool)
+    member[[LABELS.index(name) for name in names.split(", ")]] = True
     return member
 
 
+NAMELESS = _of("object")
 PERSON = _of("person")
 ANIMAL = _of("bird, cat, dog, horse, sheep, cow, elephant, bear, zebra, giraffe")
 CABIN = _of("car, airplane, bus, train, truck, boat")
@@ -28,6 +32,6 @@ FIXTURE = _of(
 THING = ~(PERSON | ANIMAL | VEHICLE | FIXTURE)
 
 CONFUSABLE = np.maximum(
-    np.eye(len(COCO_CLASSES)), 0.6 * (np.outer(ANIMAL, ANIMAL) | np.outer(CABIN, CABIN))
+    np.eye(len(LABELS)), 0.6 * (np.outer(ANIMAL, ANIMAL) | np.outer(CABIN, CABIN))
 )
-"""(80, 80): how readily the detector gives one object both names."""
+"""(labels, labels): how readily the detector gives one object both names."""

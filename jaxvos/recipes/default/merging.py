@@ -14,7 +14,7 @@ from ml_collections import FrozenConfigDict
 
 from jaxvos import ops
 from jaxvos.recipes.default import kinds
-from jaxvos.recipes.default.discover import Tracklet
+from jaxvos.recipes.default.tracklet import Tracklet
 from jaxvos.vision.patch import Patch
 
 
@@ -80,7 +80,7 @@ def _are_one(
     frames = np.intersect1d(first.frames, second.frames)
     judged = [shares[frame] for frame in frames if frame in shares] or list(shares.values())
     inside = np.array(judged) >= config.overlap
-    akin = kinds.CONFUSABLE[first.classes.argmax(), second.classes.argmax()] > 0
+    akin = kinds.CONFUSABLE[first.label, second.label] > 0
     may_be_part = [akin or tracklet.classes.max() < config.sure for tracklet in (first, second)]
     return bool(np.mean(inside.all(1) | (inside & may_be_part).any(1)) > 0.5)
 

@@ -9,8 +9,8 @@ import numpy as np
 from ml_collections import FrozenConfigDict
 
 from jaxvos import ops
-from jaxvos.classes import COCO_CLASSES
-from jaxvos.recipes.default.discover import Tracklet
+from jaxvos.recipes.default.kinds import LABELS
+from jaxvos.recipes.default.tracklet import Tracklet
 from jaxvos.recipes.padding import bucket, pad
 
 _QUERIES = 256  # Tracklets that are compared with the exemplars at once.
@@ -27,12 +27,12 @@ def consult(
 
     Yields:
         For each video, how much its tracklets resemble them, (tracklets,) from 0 to 1, and the
-        classes that they vote for, (tracklets, 80) with sums of at most 1.
+        classes that they vote for, (tracklets, labels) with sums of at most 1.
     """
     tracklets = [tracklet for video in videos for tracklet in video]
     counts = [len(video) for video in videos]
     owners = np.repeat(np.arange(len(videos)), counts)
-    support, votes = np.zeros(len(tracklets)), np.zeros((len(tracklets), len(COCO_CLASSES)))
+    support, votes = np.zeros(len(tracklets)), np.zeros((len(tracklets), len(LABELS)))
     chosen = _exemplars(tracklets, owners, np.concatenate(prominences), config)
     if chosen and np.count_nonzero(counts) > 1:
         size = bucket(len(chosen), 256)
@@ -67,7 +67,7 @@ def _exemplars(
     prominent = np.flatnonzero(prominence >= config.opening_cost).tolist()
     # The feature breaks ties, so that the order of the videos does not.
     order = sorted(prominent, key=lambda i: (-prominence[i], tracklets[i].feature[:32].tobytes()))
-    labels = {i: tracklets[i].classes.argmax() for i in order}
+    labels = {i: tracklets[i].label for i in order}
     for group in (lambda i: (owners[i], labels[i])), labels.__getitem__:
         turns: dict[object, Iterator[int]] = collections.defaultdict(itertools.count)
         turn = {i: next(turns[group(i)]) for i in order}

@@ -19,7 +19,7 @@ from jaxvos import ops
 from jaxvos.recipes.base import Clip
 from jaxvos.recipes.padding import bucket
 from jaxvos.vision import windows
-from jaxvos.vision.flow import dense_flow, grey, pixel_grid, sample
+from jaxvos.vision.flow import Flow, dense_flow, grey, pixel_grid, sample
 from jaxvos.vision.patch import LIMIT, Patch
 
 
@@ -45,6 +45,7 @@ def paint(
     keyframes: Sequence[Keyframe],
     ids: Mapping[int, int],
     config: FrozenConfigDict,
+    flow: Flow | None = None,
 ) -> Iterator[np.ndarray]:
     """Yields the map of ids of each frame from `clip.masked` on, at the clip's size.
 
@@ -54,7 +55,9 @@ def paint(
         keyframes: In order. They include the first and last frame of each shot.
         ids: The id of each tracklet's object.
         config: The `paint` section.
+        flow: Takes the place of the one that `config` describes.
     """
+    flow = flow or functools.partial(dense_flow, **config.flow)
     pairs = itertools.pairwise([Keyframe(-1, {}), *keyframes])
     spans = [(before, after) for before, after in pairs if after.frame >= clip.masked]
     needed = {
@@ -73,7 +76,7 @@ def paint(
         while after.frame in needed and after.frame not in held:
             held.update([next(images)])
         if before.patches or after.patches:
-            yield from _paint_span(before, after, frames, held, ids, clip.size, config)
+            yield from _paint_span(before, after, frames, held, ids, clip.size, flow, config)
         else:
             yield from (np.zeros(clip.size[::-1], np.uint16) for _ in frames)
 
@@ -85,6 +88,7 @@ def _paint_span(
     images: Mapping[int, np.ndarray],
     ids: Mapping[int, int],
     output_size: tuple[int, int],
+    flow: Flow,
     config: FrozenConfigDict,
 ) -> Iterator[np.ndarray]:
     size = images[after.frame].shape[1::-1]
@@ -99,7 +103,7 @@ def _paint_span(
         logits = np.full((bucket(len(layers), 1), config.side, config.side), -LIMIT, np.float32)
         for row, i in enumerate(layers):
             if i in keyframe.patches:
-                logits[row] = keyframe.patches[i].logits(window, config.side)
+                logits[row] = keyframe.patches[i].logits(window, config.side) + config.bias
         return _Side(window, image, grey(image), logits)
 
     first, last = side(before), side(after)
@@ -110,19 +114,23 @@ def _paint_span(
             progress = (frame - before.frame) / (after.frame - before.frame)
             window = np.round((1 - progress) * first.window + progress * last.window).astype(int)
             image = windows.crop(images[frame], window, config.side)
-            masks = _between(grey(image), (first, last), (1 - progress, progress), config)
+            masks = _between(grey(image), (first, last), (1 - progress, progress), flow, config)
         marginals = _settle(masks, image, config.smoothness, config.iterations)
         place = window * np.tile(np.divide(output_size, size), 2)
         yield _paste(np.asarray(marginals), [ids[i] for i in layers], place, output_size)
 
 
 def _between(
-    luma: np.ndarray, sides: Sequence[_Side], nearness: Sequence[float], config: FrozenConfigDict
+    luma: np.ndarray,
+    sides: Sequence[_Side],
+    nearness: Sequence[float],
+    flow: Flow,
+    config: FrozenConfigDict,
 ) -> jax.Array:
     """The soft masks of a frame between two keyframes, on its canvas."""
     flows, weights = [], []
     for side, near in zip(sides, nearness, strict=True):
-        flows.append(dense_flow(luma, side.grey, **config.flow))
+        flows.append(flow(luma, side.grey))
         warped = sample(side.grey, pixel_grid(*luma.shape) + flows[-1])
         error = cv2.blur(cv2.absdiff(luma, warped), (config.error_blur,) * 2)
         weights.append(np.float32(near) / np.square(np.float32(config.error_scale) + error))

@@ -8,8 +8,8 @@ from ml_collections import FrozenConfigDict
 
 from jaxvos import ops
 from jaxvos.recipes.default import kinds
-from jaxvos.recipes.default.discover import Tracklet
 from jaxvos.recipes.default.relations import Relations
+from jaxvos.recipes.default.tracklet import Tracklet, cut_off
 
 
 def prominence(
@@ -35,8 +35,20 @@ def prominence(
     own = np.zeros(len(tracklets))
     for shot in shots.values():
         times = [tracklets[i].times for i in shot]
-        own[shot] = _against_leaders(times, [saliences[i] for i in shot], config)
+        span = min(seen[0] for seen in times), max(seen[-1] for seen in times)
+        claims = [
+            saliences[i] * config.passer_by ** _blocks_the_view(tracklets[i], span) for i in shot
+        ]
+        own[shot] = _against_leaders(times, claims, config)
     return np.maximum(own, _inherited(tracklets, relations, own))
+
+
+def _blocks_the_view(tracklet: Tracklet, span: tuple[float, float]) -> bool:
+    """Whether it passes close to the lens: it is soon gone, and never fits the frame."""
+    (first, last), boxes = tracklet.times[[0, -1]], tracklet.boxes
+    passes = span[0] < first and last < min(span[1], first + 1.5)
+    too_tall = np.median(boxes[:, 3] - boxes[:, 1]) > 0.8 and cut_off(boxes).any(1).all()
+    return bool(passes and too_tall)
 
 
 def _against_leaders(
@@ -67,10 +79,10 @@ def _against_leaders(
 
 def _salience(tracklet: Tracklet, tagged: bool, config: FrozenConfigDict) -> np.ndarray:
     """Each detection's claim on attention: its size, sureness, place and motion."""
-    boxes, label = tracklet.boxes, tracklet.classes.argmax()
+    boxes, label = tracklet.boxes, tracklet.label
     area = ops.box_area(boxes)
     centrality = np.exp(-config.centre_bias * np.square(boxes[:, :2] + boxes[:, 2:] - 1).sum(1))
-    framing = config.cut_off ** (np.abs(boxes - (0, 0, 1, 1)) < 0.015).sum(1)
+    framing = config.cut_off ** cut_off(boxes).sum(1)
 
     moving = np.interp(tracklet.speed, config.moving_speeds, (0, 1))
     if tagged or kinds.PERSON[label] or kinds.ANIMAL[label]:

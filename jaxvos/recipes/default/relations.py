@@ -8,7 +8,7 @@ import scipy.sparse
 
 from jaxvos import ops
 from jaxvos.recipes.default import kinds
-from jaxvos.recipes.default.discover import Tracklet
+from jaxvos.recipes.default.tracklet import Tracklet
 
 _Entries = list[tuple[np.ndarray, np.ndarray, np.ndarray]]  # Values, rows and columns.
 
@@ -37,7 +37,7 @@ def relate(tracklets: Sequence[Tracklet]) -> Relations:
     frames = np.concatenate([t.frames for t in tracklets])
     boxes = np.concatenate([t.boxes for t in tracklets])
     confidences = np.concatenate([t.confidences for t in tracklets])
-    labels = np.array([t.classes.argmax() for t in tracklets])[owner]
+    labels = np.array([t.label for t in tracklets])[owner]
     speeds = np.array([t.speed for t in tracklets])[owner]
 
     peers = np.ones(len(owner))

@@ -1,7 +1,7 @@
 """The one pass over a video that discovery makes: flow on every frame, the detector on a few."""
 
 import itertools
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import cv2
@@ -9,10 +9,11 @@ import numpy as np
 from ml_collections import FrozenConfigDict
 
 from jaxvos.recipes.base import Clip
-from jaxvos.recipes.detector import Detections
-from jaxvos.vision.camera import own_motion, residual_flow
+from jaxvos.recipes.default import kinds
+from jaxvos.recipes.detector import Detections, Detector, colour_looks
+from jaxvos.vision.camera import moving_regions, own_motion, residual_flow
 from jaxvos.vision.cuts import detail_match
-from jaxvos.vision.flow import box_points, dense_flow, grey, pixel_grid, sample
+from jaxvos.vision.flow import Flow, box_points, dense_flow, grey, pixel_grid, sample
 from jaxvos.vision.windows import nearest_shape
 
 CHANGE_GRID = 16  # Cells along each side of a `Step.change`.
@@ -38,12 +39,12 @@ class Step(NamedTuple):
     Attributes:
         ends_shot: Whether a cut, or the end of the video, comes after it.
         change: A coarse uint8 map of what the flow fails to explain, in tenths of a grey level.
-        sighting: None unless the frame is sampled.
+        sightings: On a sampled frame, of the detections and of the movers that they leave.
     """
 
     ends_shot: bool
     change: np.ndarray
-    sighting: Sighting | None
+    sightings: tuple[Sighting, Sighting] | None
 
 
 class _Frame(NamedTuple):
@@ -53,7 +54,7 @@ class _Frame(NamedTuple):
 
 
 def scan(
-    clip: Clip, detect: Callable[[np.ndarray], Detections], start: int, config: FrozenConfigDict
+    clip: Clip, detect: Detector, flow: Flow | None, start: int, config: FrozenConfigDict
 ) -> Iterator[Step]:
     """Yields a step for each frame, and samples both ends of each shot and regularly between.
 
@@ -62,7 +63,8 @@ def scan(
     times, first = clip.times, max(start - 1, 0)
     size = nearest_shape(config.sizes, clip.size)
     grid = pixel_grid(size[1] // 2, size[0] // 2)
-    frames = _with_flow(clip.frames(range(first, len(times)), size), grid, config.cut_match)
+    images = clip.frames(range(first, len(times)), size)
+    frames = _with_flow(images, flow or dense_flow, grid, config.cut_match)
 
     origins, sampled_at = grid, times[first]
     pairs = enumerate(itertools.pairwise(itertools.chain(frames, [None])), first)
@@ -71,21 +73,23 @@ def scan(
         if frame.flow is not None:
             origins = sample(origins - grid, grid + frame.flow) + grid + frame.flow
         ends_shot = following is None or following.flow is None
-        sighting = None
+        sightings = None
         if frame.flow is None or ends_shot or times[index] - sampled_at >= config.interval:
             seconds = times[index] - times[index - 1]
-            sighting = _sight(detect(frame.image), frame.flow, origins - grid, seconds)
+            sightings = _sight(frame, detect(frame.image), origins - grid, seconds, config.movers)
             origins, sampled_at = grid, times[index]
-        yield Step(ends_shot, frame.change, sighting)
+        yield Step(ends_shot, frame.change, sightings)
 
 
-def _with_flow(images: Iterator[np.ndarray], grid: np.ndarray, cut: float) -> Iterator[_Frame]:
+def _with_flow(
+    images: Iterator[np.ndarray], estimate: Flow, grid: np.ndarray, cut: float
+) -> Iterator[_Frame]:
     previous = None
     for image in images:
         small = cv2.resize(grey(image), grid.shape[1::-1], interpolation=cv2.INTER_AREA)
         frame = _Frame(image, None, np.zeros((CHANGE_GRID, CHANGE_GRID), np.uint8))
         if previous is not None:
-            flow = dense_flow(small, previous)
+            flow = estimate(small, previous)
             warped = sample(previous, grid + flow)
             if detail_match(small, warped) >= cut:
                 error = cv2.absdiff(small, warped).astype(np.float32)
@@ -96,13 +100,29 @@ def _with_flow(images: Iterator[np.ndarray], grid: np.ndarray, cut: float) -> It
 
 
 def _sight(
-    detections: Detections, flow: np.ndarray | None, drift: np.ndarray, seconds: float
-) -> Sighting:
-    count = len(detections.boxes)
-    if flow is None or not count:
-        return Sighting(detections, detections.boxes, np.full(count, np.nan))
-    size = np.array(flow.shape[1::-1])
-    boxes = detections.boxes * np.tile(size, 2)
-    shift = np.median(sample(drift, box_points(boxes, 5, 0.5)), axis=1) / size
-    motion = own_motion(residual_flow(flow, boxes), boxes) / np.sqrt(size.prod())
-    return Sighting(detections, detections.boxes + np.tile(shift, 2), motion / max(seconds, 1e-3))
+    frame: _Frame, found: Detections, drift: np.ndarray, seconds: float, config: FrozenConfigDict
+) -> tuple[Sighting, Sighting]:
+    found = found._replace(classes=np.pad(found.classes, ((0, 0), (0, 1))))
+    if frame.flow is None:
+        unmoved = Sighting(found, found.boxes, np.full(len(found.boxes), np.nan))
+        return unmoved, Sighting(Detections(*(x[:0] for x in found)), found.boxes[:0], np.zeros(0))
+
+    size = np.array(frame.flow.shape[1::-1])
+    scale, unit = np.tile(size, 2), np.sqrt(size.prod()) * max(seconds, 1e-3)
+    residual = residual_flow(frame.flow, found.boxes * scale)
+
+    def sighting(detections: Detections) -> Sighting:
+        if not len(boxes := detections.boxes):
+            return Sighting(detections, boxes, np.zeros(0))
+        shift = np.median(sample(drift, box_points(boxes * scale, 5, 0.5)), axis=1) / size
+        speeds = own_motion(residual, boxes * scale) / unit
+        return Sighting(detections, boxes + np.tile(shift, 2), speeds)
+
+    regions = moving_regions(residual, least_step=config.speed * unit, least_area=config.area)
+    movers = Detections(
+        regions / scale,
+        np.tile(config.confidence * kinds.NAMELESS, (len(regions), 1)),
+        colour_looks(frame.image, regions / scale),
+        np.zeros((len(regions), found.features.shape[1])),
+    )
+    return sighting(found), sighting(movers)

@@ -9,12 +9,14 @@ from ml_collections import FrozenConfigDict
 
 from jaxvos.errors import VideoError
 from jaxvos.recipes.base import Clip, Segmentation
-from jaxvos.recipes.default.discover import Timeline, Tracklet
+from jaxvos.recipes.default.discover import Timeline
 from jaxvos.recipes.default.keyframes import place_keyframes
 from jaxvos.recipes.default.merging import merge
 from jaxvos.recipes.default.painting import Keyframe, paint
 from jaxvos.recipes.default.tracking import Follower, Pursuit
+from jaxvos.recipes.default.tracklet import Tracklet
 from jaxvos.recipes.tracker import Tracker
+from jaxvos.vision.flow import Flow
 from jaxvos.vision.windows import fit_within
 
 MAX_AT_ONCE = 256
@@ -36,6 +38,7 @@ def segment(
     timeline: Timeline,
     chosen: Sequence[Tracklet],
     tracker: Tracker,
+    flow: Flow | None,
     config: FrozenConfigDict,
 ) -> Segmentation:
     """Tracks and merges within each shot. The masks are painted as they are asked for."""
@@ -64,7 +67,7 @@ def segment(
 
     kept = {owner: i for i, owner in enumerate(sorted(set(state.owners.values())), 1)}
     ids = {index: kept[owner] for index, owner in state.owners.items()}
-    masks = paint(clip, size, state.keyframes, ids, config.paint)
+    masks = paint(clip, size, state.keyframes, ids, config.paint, flow)
     return Segmentation(list(kept), masks, clip.masked)
 
 

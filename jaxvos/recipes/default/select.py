@@ -8,27 +8,29 @@ The other videos enter through a bonus that is never negative and through a vote
 adding a video takes no subject away from another.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 import scipy.sparse
 from ml_collections import FrozenConfigDict
 
-from jaxvos.classes import COCO_CLASSES
 from jaxvos.recipes.base import Choice, Subject, Verdict
 from jaxvos.recipes.default.blocks import maximise
-from jaxvos.recipes.default.discover import Tracklet
+from jaxvos.recipes.default.kinds import LABELS
+from jaxvos.recipes.default.naming import claim, name_of
 from jaxvos.recipes.default.neighbours import consult
 from jaxvos.recipes.default.prominence import prominence
 from jaxvos.recipes.default.relations import relate
+from jaxvos.recipes.default.tracklet import Tracklet
 
 
 class _Problem(NamedTuple):
     """One video's part of the objective, before the other videos have their say."""
 
     tracklets: list[Tracklet]
-    allowed: np.ndarray  # (80,), the classes that it may hold.
+    allowed: np.ndarray  # (labels,), the classes that it may hold.
+    claimed: list[str | None]  # (tracklets,), the tag beyond COCO that names each, if any does.
     prominence: np.ndarray  # (tracklets,).
     cover: scipy.sparse.csr_array  # (tracklets, detections), times the detections' weights.
 
@@ -40,37 +42,49 @@ def select(
     config: FrozenConfigDict,
 ) -> list[Choice]:
     """Returns each video's choice. Its plan is the chosen tracklets, the greatest gain first."""
-    problems = [_pose(v, t, keep_all, config) for v, t in zip(videos, tags, strict=True)]
-    advice = consult([p.tracklets for p in problems], [p.prominence for p in problems], config)
+    claims = claim(videos, tags, config)
+    problems = [_pose(*v, keep_all, config.select) for v in zip(videos, tags, claims, strict=True)]
+    advice = consult(
+        [p.tracklets for p in problems], [p.prominence for p in problems], config.select
+    )
     return [_solve(p, *heard, config) for p, heard in zip(problems, advice, strict=True)]
 
 
 def _pose(
-    tracklets: Sequence[Tracklet], tags: Sequence[str], keep_all: bool, config: FrozenConfigDict
+    tracklets: Sequence[Tracklet],
+    tags: Sequence[str],
+    claims: Mapping[int, str],
+    keep_all: bool,
+    config: FrozenConfigDict,
 ) -> _Problem:
-    allowed = np.isin(COCO_CLASSES, tags or COCO_CLASSES)
-    tracklets = [
-        t for t in tracklets if t.classes[allowed].sum() >= config.tag_share * t.classes.sum()
+    allowed = np.isin(LABELS, tags or LABELS)
+    admitted = [
+        i
+        for i, t in enumerate(tracklets)
+        if i in claims or t.classes[allowed].sum() >= config.tag_share * t.classes.sum()
     ]
-    if not tracklets:
-        return _Problem([], allowed, np.zeros(0), scipy.sparse.csr_array((0, 0)))
+    if not admitted:
+        return _Problem([], allowed, [], np.zeros(0), scipy.sparse.csr_array((0, 0)))
+    tracklets, claimed = [tracklets[i] for i in admitted], [claims.get(i) for i in admitted]
     relations = relate(tracklets)
     prominent = worth = prominence(tracklets, relations, bool(tags), config)
     if keep_all:
         sure = np.array([t.confidences.mean() >= config.confident for t in tracklets])
         worth = prominent + 2 * config.opening_cost * sure
     weights = (worth / np.bincount(relations.owner))[relations.owner]
-    return _Problem(tracklets, allowed, prominent, (relations.cover * weights).tocsr())
+    return _Problem(tracklets, allowed, claimed, prominent, (relations.cover * weights).tocsr())
 
 
 def _solve(
     problem: _Problem, support: np.ndarray, votes: np.ndarray, config: FrozenConfigDict
 ) -> Choice:
-    order, gains = maximise(problem.cover, config.bonus * support - config.opening_cost)
+    order, gains = maximise(
+        problem.cover, config.select.bonus * support - config.select.opening_cost
+    )
     tracklets, kept = problem.tracklets, set(order)
     names = [
-        COCO_CLASSES[(t.classes * (1 + config.vote * vote) * problem.allowed).argmax()]
-        for t, vote in zip(tracklets, votes, strict=True)
+        tag or name_of(t, vote, problem.allowed, config)
+        for t, tag, vote in zip(tracklets, problem.claimed, votes, strict=True)
     ]
     subjects = [
         Subject(names[i], float(tracklets[i].confidences.mean()), float(gains[i]), names[i])

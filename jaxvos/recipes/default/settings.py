@@ -21,8 +21,12 @@ def check(config: FrozenConfigDict) -> None:
     multiple_of(sam2.SIZE_MULTIPLE).check(config, "track.side")
     at_least(64).check(config, "working_side paint.side")
     _SIZES.check(config, "scan.sizes")
-    _RISING.check(config, "select.moving_speeds select.alike")
-    SHARE.check(config, "scan.confidence scan.overlap track.nearly merge.overlap")
+    _RISING.check(config, "select.moving_speeds select.alike name.recognised")
+    SHARE.check(
+        config,
+        "scan.confidence scan.overlap scan.movers.confidence select.passer_by track.nearly "
+        "merge.overlap",
+    )
     POSITIVE.check(
         config,
         "link.half_life select.opening_cost select.floor select.large_area select.neighbours "
@@ -31,7 +35,7 @@ def check(config: FrozenConfigDict) -> None:
     )
     at_least(0).check(
         config,
-        "select.window select.bonus select.vote track.lead track.coast track.margin "
+        "select.window select.bonus select.vote name.views track.lead track.coast track.margin "
         "paint.margin paint.smoothness paint.iterations paint.flow.level paint.flow.refinements",
     )
     # Otherwise the other videos alone could make a speck a subject.

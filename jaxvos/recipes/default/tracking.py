@@ -15,7 +15,7 @@ from ml_collections import FrozenConfigDict
 from jaxvos import ops
 from jaxvos.models import sam2
 from jaxvos.recipes.base import Clip
-from jaxvos.recipes.default.discover import Tracklet
+from jaxvos.recipes.default.tracklet import Tracklet, cut_off
 from jaxvos.recipes.tracker import Tracker
 from jaxvos.vision import windows
 from jaxvos.vision.patch import Patch
@@ -97,14 +97,9 @@ def _first_prompt(tracklet: Tracklet, config: FrozenConfigDict) -> int:
     """The earliest detection that is nearly as sure, large and whole as the best early one."""
     early = tracklet.times <= tracklet.times[0] + config.lead
     boxes = tracklet.boxes[early]
-    whole = 0.85 ** _cut_off(boxes).sum(1)
+    whole = 0.85 ** cut_off(boxes).sum(1)
     merit = tracklet.confidences[early] ** 8 * ops.box_area(boxes) ** 0.25 * whole
     return int(tracklet.frames[np.argmax(merit >= config.nearly * merit.max())])
-
-
-def _cut_off(boxes: np.ndarray) -> np.ndarray:
-    """Which sides of boxes, given in shares of the frame, lie on its edge."""
-    return np.abs(boxes - (0, 0, 1, 1)) < 0.01
 
 
 def _shifted(box: np.ndarray, step: np.ndarray) -> np.ndarray:
@@ -201,16 +196,16 @@ class Follower:
         def merit(sight: _Sight) -> float:
             return fit(sight) * np.asarray(sight.prediction.iou).item()
 
-        cut_off = _cut_off(tracklet.box_at(frame))
+        unseen = cut_off(tracklet.box_at(frame))
         if target.bank is None:
-            target.unseen_sides = cut_off
+            target.unseen_sides = unseen
             return prompted()
         tracked = sight(self.tracker.track(features, target.bank), False)
         if tracklet.confidences[tracklet.frames == frame].sum() < config.trust:
             return tracked
         # SAM 2 would never add the legs of someone whom it first saw from the waist up.
-        revealed = np.any(target.unseen_sides & ~cut_off)
-        target.unseen_sides &= cut_off
+        revealed = np.any(target.unseen_sides & ~unseen)
+        target.unseen_sides &= unseen
         if revealed or fit(tracked) < config.agreement:
             fresh = prompted()
             if merit(fresh) > merit(tracked) + (0 if revealed else config.edge):

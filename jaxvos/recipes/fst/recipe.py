@@ -4,7 +4,7 @@ import zlib
 from collections.abc import Mapping, Sequence
 
 import numpy as np
-from ml_collections import FrozenConfigDict
+from ml_collections import ConfigDict, FrozenConfigDict
 
 from jaxvos.errors import UsageError
 from jaxvos.recipes.base import Choice, Clip, Segmentation, Subject
@@ -24,7 +24,8 @@ class Fst:
 
     needs_tags = False
 
-    def __init__(self, config: FrozenConfigDict) -> None:
+    def __init__(self, config: ConfigDict) -> None:
+        config = FrozenConfigDict(config)
         check_settings(config.spacetime)
         at_least(1).check(config, "rounds")
         Rule("from 0 to 1", lambda x: 0 <= x <= 1).check(config, "motion.boundary_share")

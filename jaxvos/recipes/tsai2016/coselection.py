@@ -120,17 +120,15 @@ def _select_in_class(
     scaled = graph(features, pad(terms, size), np.arange(size) < len(nodes), config)
     similarity, unary = map(np.asarray, scaled)
 
-    def greedy(
-        among: np.ndarray, budget: int | None, gain_ratio: float, opening_cost: float
-    ) -> Iterator[tuple[int, float]]:
+    def greedy(among: np.ndarray) -> Iterator[tuple[int, float]]:
         rows = np.flatnonzero(among)
         size = bucket(len(rows), _SMALLEST_GRAPH)
         found = ops.greedy_select(
             pad(similarity[rows], size),
             coverage="sum",
-            budget=budget,
-            gain_ratio=gain_ratio,
-            opening_cost=opening_cost,
+            budget=config.budget,
+            gain_ratio=config.gain_ratio,
+            opening_cost=config.opening_cost,
             unary=pad(unary[rows], size),
             candidate_valid=np.arange(size) < len(rows),
         )
@@ -141,11 +139,10 @@ def _select_in_class(
     # A class's best tracklet has G = 1 however poor it is, and no other video speaks for this one.
     eligible = confident | (len(set(video)) > 1 or trusted[video[0]])
     scopes = video == np.unique(video)[:, None] if config.scope == "video" else [True]
-    stops = config.budget, config.gain_ratio, config.opening_cost
-    gains = dict(pick for scope in scopes for pick in greedy(eligible & scope, *stops))
-    # Gains do not depend on the other picks, and without ε none is negative and stops the loop.
-    every = greedy(np.ones(len(nodes), bool), None, 0.0, 0.0)
-    return gains, {i: gain - config.opening_cost for i, gain in every}
+    gains = dict(pick for scope in scopes for pick in greedy(eligible & scope))
+    # Gains do not depend on the other picks.
+    every = (similarity.sum(1) + unary - config.opening_cost)[: len(nodes)]
+    return gains, dict(enumerate(every.tolist()))
 
 
 @functools.partial(jax.jit, static_argnames="config")

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from ml_collections import FrozenConfigDict
+from ml_collections import ConfigDict, FrozenConfigDict
 
 from jaxvos.models import detr, fcn, hub, sam2, vgg
 from jaxvos.models.compiled import dtype_of
@@ -28,9 +28,9 @@ class Tsai2016:
     _segmenter: segmenters.Segmenter
     _observe: Observer
 
-    def __init__(self, config: FrozenConfigDict) -> None:
+    def __init__(self, config: ConfigDict) -> None:
+        self._config = config = FrozenConfigDict(config)
         settings.check(config)
-        self._config = config
         self._dtype = dtype_of(config.precision)
         self._vocabulary = settings.Vocabulary(config)
 

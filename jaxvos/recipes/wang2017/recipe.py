@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from ml_collections import FrozenConfigDict
+from ml_collections import ConfigDict, FrozenConfigDict
 
 from jaxvos import imagenet
 from jaxvos.models import sam2, vgg
@@ -51,7 +51,8 @@ class Wang2017:
 
     needs_tags = True
 
-    def __init__(self, config: FrozenConfigDict, propose: Proposer | None = None) -> None:
+    def __init__(self, config: ConfigDict, propose: Proposer | None = None) -> None:
+        config = FrozenConfigDict(config)
         settings.check(config)
         self._config, self._propose = config, propose
         self._selects = config.mining.enabled and config.selection.enabled

@@ -5,11 +5,10 @@ from types import SimpleNamespace
 import cv2
 import numpy as np
 import scipy.ndimage
-from ml_collections import FrozenConfigDict
 
-from jaxvos import configs
-from jaxvos.classes import COCO_CLASSES
+from jaxvos import configs, imagenet
 from jaxvos.recipes.default import Default
+from jaxvos.recipes.detector import Detections
 from jaxvos.recipes.tracker import Tracker
 
 SMALL = {"scan.sizes": "((192, 128),)", "track.side": "64", "paint.side": "64"}
@@ -34,28 +33,29 @@ def _blobs(image):
 class Blobs(Default):
     """Counts its networks' calls, and is interrupted at the call number `fuse`."""
 
-    def __init__(self, fuse=None):
-        super().__init__(FrozenConfigDict(configs.load("default", SMALL)))
+    def __init__(self, fuse=None, flow=None):
+        super().__init__(configs.load("default", SMALL), detect=self._find, flow=flow)
         self.calls, self.fuse = [], fuse
 
     def prepare(self):
         return {"version": "1"}
 
-    @property
-    def _networks(self):
-        tracker = Tracker(self._encode, self._nearest, self._nearest, lambda *a: a[2].box)
-        return SimpleNamespace(detect=self._detect, tracker=tracker)
+    def _tracker(self):
+        return Tracker(self._encode, self._nearest, self._nearest, lambda *a: a[2].box)
+
+    def _classify(self, canvas):
+        self._called("classify")
+        return np.eye(1000)[imagenet.lookup("dog").indices[0]]
 
     def _called(self, network):
         if len(self.calls) == self.fuse:
             raise KeyboardInterrupt
         self.calls.append(network)
 
-    def _detect(self, image):
+    def _find(self, image):
         self._called("detect")
-        boxes = _blobs(image)[1] / np.tile(image.shape[1::-1], 2)
-        classes = 0.99 * np.tile(np.equal(COCO_CLASSES, "dog"), (len(boxes), 1))
-        return boxes, classes, np.ones((len(boxes), 1)), np.ones((len(boxes), 1))
+        boxes = _blobs(image)[1]
+        return Detections.of(image, boxes, ["dog"] * len(boxes), [0.99] * len(boxes))
 
     def _encode(self, canvas):
         self._called("encode")

@@ -1,13 +1,18 @@
 """What long and unedited footage asks of the recipe's own logic."""
 
+import cv2
 import numpy as np
 import pytest
 
 import jaxvos
+from jaxvos.errors import UsageError
+from jaxvos.evaluation import jaccard
+from jaxvos.recipes.default import Detections
 from jaxvos.recipes.default import segment as last_stage
 from jaxvos.runner import staging
+from jaxvos.vision.flow import dense_flow
 from tests.fakes import results_in, save
-from tests.recipes.default.blobs import Blobs, scene
+from tests.recipes.default.blobs import GROUND, Blobs, scene
 
 
 def segment(video, recipe=None, **options):
@@ -80,3 +85,68 @@ def test_too_many_objects_at_once_are_refused_before_any_tracking(monkeypatch):
     with pytest.raises(KeyError, match="2 objects at once are above the limit of 1"):
         segment(video, recipe)
     assert "encode" not in recipe.calls
+
+
+def test_a_flow_of_ones_own_serves_both_stages():
+    shapes = set()
+
+    def flow(source, target):
+        shapes.add(source.shape)
+        return dense_flow(source, target)
+
+    video = scene(12, (range(12), (40, 40)))
+    np.testing.assert_array_equal(segment(video, Blobs(flow=flow)).masks, segment(video).masks)
+    assert shapes == {(64, 96), (64, 64)}
+
+
+class Blind(Blobs):
+    def _find(self, image):
+        return Detections.of(image, [], [], [])
+
+
+def chequered(frames, step):
+    """A patch that the flow can follow, which crosses a still ground."""
+    video = np.stack([GROUND] * frames)
+    patch = 205 + 50 * (cv2.resize(GROUND[:10, :10, :1] % 2, (36, 36))[..., None])
+    for t in range(frames):
+        video[t, 46:82, 10 + step * t : 46 + step * t] = patch
+    return video
+
+
+def test_what_moves_and_has_no_class_is_an_object():
+    video = chequered(36, 3)
+    result = segment(video, Blind())
+    assert result.contents == "object"
+    assert jaccard(np.asarray(result.masks)[18] > 0, video[18, ..., 0] > 200) > 0.7
+    assert segment(video, Blind(), classes="paraglider").contents == "paraglider"
+    assert segment(video, Blind(), classes="dog").contents == "nothing"
+
+
+def test_motion_adds_nothing_to_a_subject_nor_to_a_still_or_panned_scene():
+    assert segment(chequered(36, 3)).contents == "dog"
+    still = chequered(36, 0)
+    panned = np.stack([np.roll(frame, 3 * t, 1) for t, frame in enumerate(still)])
+    assert segment(still, Blind()).contents == segment(panned, Blind()).contents == "nothing"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (([[0, 0, 4, 4]], ["dog", "cat"], [1, 1]), "2 names need"),
+        (([[4, 0, 2, 4]], ["dog"], [1]), "x0, y0, x1, y1"),
+        (([[0, 0, 4, 4]], ["dog"], [80]), "scores in"),
+        (([[0, 0, 4, 4]], ["dgo"], [1]), "unknown class"),
+    ],
+)
+def test_wrong_detections_are_explained(arguments, message):
+    with pytest.raises(UsageError, match=message):
+        Detections.of(GROUND, *arguments)
+
+
+def test_features_of_ones_own_reach_the_tracklets():
+    class Described(Blobs):
+        def _find(self, image):
+            return Detections.of(image, [[40, 40, 72, 72]], ["dog"], [0.9], features=[[3, 4]])
+
+    (tracklet,), _ = Described().discover(jaxvos.open_clip(scene(8)), ())
+    np.testing.assert_allclose(tracklet.feature, [0.6, 0.8], atol=1e-3)

@@ -6,7 +6,7 @@ from jaxvos import configs
 from jaxvos.recipes.default.select import select
 from tests.recipes.default.tracklets import tracklet
 
-CONFIG = configs.load().select
+CONFIG = configs.load()
 MIDDLE, LEFT, RIGHT = (0.3, 0.3, 0.7, 0.8), (0.1, 0.3, 0.4, 0.8), (0.6, 0.3, 0.9, 0.8)
 
 
@@ -52,11 +52,11 @@ def test_videos_without_tracklets_are_no_obstacle():
 def test_a_dropped_duplicate_would_lose_its_opening_cost():
     (choice,) = choose([tracklet(MIDDLE), tracklet(MIDDLE, frames=range(6, 30, 6))])
     assert [(v.first, v.last, v.kept) for v in choice.verdicts] == [(0, 42, True), (6, 24, False)]
-    assert choice.verdicts[1].gain == pytest.approx(-CONFIG.opening_cost)
+    assert choice.verdicts[1].gain == pytest.approx(-CONFIG.select.opening_cost)
 
 
 def test_a_rare_class_has_an_exemplar_however_many_dogs_there_are():
-    config = configs.load("default", {"select.exemplars": "3"}).select
+    config = configs.load("default", {"select.exemplars": "3"})
     doubtful = [tracklet(MIDDLE, {"truck": 0.55, "car": 0.44})]
     videos = [doubtful, *[[tracklet(MIDDLE, look=1)]] * 20, [tracklet(LEFT, "car")]]
     assert select(videos, [()] * 22, False, config)[0].subjects[0].class_name == "car"
@@ -82,3 +82,13 @@ def test_more_videos_never_leave_fewer_subjects_and_their_order_is_nothing(video
     alone, together = choose(video)[0].plan, choose(video, second, third)[0].plan
     assert len(together) >= len(alone)
     assert set(map(id, choose(third, second, video)[2].plan)) == set(map(id, together))
+
+
+def test_someone_who_briefly_blocks_the_view_is_no_subject_unless_alone():
+    cyclist = tracklet((0.4, 0.4, 0.6, 0.7), "bicycle", frames=range(0, 90, 6))
+    tv = tracklet((0.0, 0.1, 0.1, 0.2), "tv", speed=0, frames=range(0, 90, 6))
+    passing = tracklet((0.7, 0.0, 1.0, 1.0), "person", frames=range(30, 54, 6))
+    staying = tracklet((0.7, 0.0, 1.0, 1.0), "person", frames=range(30, 90, 6))
+    assert names([cyclist, passing]) == ["bicycle"]
+    assert sorted(names([cyclist, staying])) == ["bicycle", "person"]
+    assert names([tv, passing._replace(boxes=passing.boxes - (0.3, 0, 0, 0))]) == ["person"]

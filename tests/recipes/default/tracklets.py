@@ -2,16 +2,20 @@
 
 import numpy as np
 
-from jaxvos.classes import COCO_CLASSES
-from jaxvos.recipes.default.discover import Tracklet
+from jaxvos import imagenet
+from jaxvos.recipes.default.kinds import LABELS
+from jaxvos.recipes.default.tracklet import Tracklet
 
 
-def tracklet(box, classes="dog", *, speed=0.3, frames=range(0, 48, 6), look=0):
-    """One that stays in `box`. `classes` is a name, or probabilities by name."""
-    votes = np.zeros(len(COCO_CLASSES))
+def tracklet(box, classes="dog", *, speed=0.3, frames=range(0, 48, 6), look=0, seen=None):
+    """One that stays in `box`. `classes` is a name, or probabilities by name, as `seen` is."""
+    votes = np.zeros(len(LABELS))
     for name, share in ({classes: 0.999} if isinstance(classes, str) else classes).items():
-        votes[COCO_CLASSES.index(name)] = share
+        votes[LABELS.index(name)] = share
     frames = np.array(frames)
     boxes, confidences = np.tile(box, (len(frames), 1)), np.full(len(frames), votes.sum())
     feature = np.eye(8, dtype=np.float16)[look]
-    return Tracklet(0, frames, frames / 24, boxes, confidences, speed, votes, feature)
+    recognition = np.zeros(0 if seen is None else 1000, np.float16)
+    for name, share in (seen or {}).items():
+        recognition[imagenet.lookup(name).indices[0]] = share
+    return Tracklet(0, frames, frames / 24, boxes, confidences, speed, votes, feature, recognition)

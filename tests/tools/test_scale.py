@@ -1,7 +1,7 @@
 import numpy as np
 
 from jaxvos.io import FileVideo
-from tools import benchmark_scale
+from tools.benchmark import scale as benchmark_scale
 
 
 def test_the_video_has_the_length_and_rate_that_are_asked_for(tmp_path):

@@ -6,7 +6,7 @@ from flax import nnx
 from jax import Array, lax
 from jax.typing import DTypeLike
 
-from jaxvos.models.layers import Conv, Dense
+from jaxvos.models.layers import Conv, Dense, standardize
 
 
 class Bottleneck(nnx.Module):
@@ -55,3 +55,19 @@ class ResNet50(nnx.Module):
                 x = block(x)
             maps.append(x)
         return tuple(maps)
+
+
+class Classifier(nnx.Module):
+    """The trunk with ImageNet's 1,000 classes on top."""
+
+    def __init__(self, *, dtype: DTypeLike = jnp.float32, rngs: nnx.Rngs) -> None:
+        self.trunk = ResNet50(dtype=dtype, rngs=rngs)
+        self.fc = Dense(2048, 1000, dtype=dtype, rngs=rngs)
+
+    def __call__(self, images: Array) -> Array:
+        """(batch, height, width, 3) to (batch, 1000) logits.
+
+        Each class was trained on its own, so a sigmoid gives its probability, and an image may
+        belong to none.
+        """
+        return self.fc(self.trunk(standardize(images))[-1].mean((1, 2)))

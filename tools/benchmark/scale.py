@@ -1,14 +1,10 @@
 """Measures how time and memory grow with a video's length and a collection's size.
 
-    python -m tools.benchmark_scale --frames=1000,10000 --tracklets=1000,10000,100000
+    python -m tools.benchmark.scale --frames=1000,10000 --tracklets=1000,10000,100000
 
 Each figure is of a process of its own.
 """
 
-import concurrent.futures
-import multiprocessing
-import resource
-import sys
 import tempfile
 import time
 from collections.abc import Callable, Sequence
@@ -20,11 +16,12 @@ from absl import app, flags
 
 import jaxvos
 from jaxvos import configs
-from jaxvos.classes import COCO_CLASSES
 from jaxvos.cli.cache import keep_compiled_programs
 from jaxvos.io import OverlayWriter
-from jaxvos.recipes.default.discover import Tracklet
+from jaxvos.recipes.default.kinds import LABELS
 from jaxvos.recipes.default.select import select
+from jaxvos.recipes.default.tracklet import Tracklet
+from tools.benchmark.measure import alone, own_peak
 
 _FRAMES = flags.DEFINE_list("frames", "1000,10000", "The lengths of the videos.")
 _RATE = flags.DEFINE_float("rate", 30, "Their frames a second.")
@@ -51,7 +48,7 @@ def street(count: int, rng: np.random.Generator) -> list[Tracklet]:
         corners = rng.uniform(0, 0.6, 2) + np.linspace(0, 0.1, 8)[:, None]
         boxes = np.hstack([corners, corners + rng.uniform(0.05, 0.3, 2)]).astype(np.float32)
         confidence = rng.uniform(0.7, 1)
-        classes = np.zeros(len(COCO_CLASSES), np.float32)
+        classes = np.zeros(len(LABELS), np.float32)
         classes[rng.integers(4)] = confidence
         feature = rng.random(2048, np.float32)
         feature = (feature / np.linalg.norm(feature)).astype(np.float16)
@@ -72,22 +69,15 @@ def _select(count: int, per_video: int) -> tuple[float, int]:
     rng = np.random.default_rng(0)
     videos = [street(min(per_video, count - i), rng) for i in range(0, count, per_video)]
     start = time.perf_counter()
-    choices = select(videos, [()] * len(videos), False, configs.load().select)
+    choices = select(videos, [()] * len(videos), False, configs.load())
     return time.perf_counter() - start, sum(len(choice.subjects) for choice in choices)
 
 
 def _row(size: int, work: Callable[..., tuple[float, int]], *arguments: object) -> str:
     seconds, objects = work(*arguments)
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    gigabytes = peak / (1e9 if sys.platform == "darwin" else 1e9 / 1024)
+    gigabytes = own_peak() / 1e9
     each = 1000 * seconds / size
     return f"| {size:,} | {seconds:.1f} | {each:.2f} | {gigabytes:.2f} | {objects:,} |"
-
-
-def _alone(*arguments: object) -> str:
-    context = multiprocessing.get_context("spawn")
-    with concurrent.futures.ProcessPoolExecutor(1, context) as process:
-        return process.submit(_row, *arguments).result()  # type: ignore[arg-type]
 
 
 def main(argv: Sequence[str]) -> None:
@@ -97,13 +87,13 @@ def main(argv: Sequence[str]) -> None:
     header = "| {} | Seconds | ms each | Peak GB | Objects |\n" + "| --- " * 5 + "|"
     print(header.format("Tracklets"))
     for count in map(int, _TRACKLETS.value):
-        print(_alone(count, _select, count, _PER_VIDEO.value), flush=True)
+        print(alone(_row, count, _select, count, _PER_VIDEO.value), flush=True)
     print("\n" + header.format("Frames"))
     with tempfile.TemporaryDirectory() as scratch:
         # The first, short video warms the compilation cache.
         for index, frames in enumerate([100, *map(int, _FRAMES.value)] if _FRAMES.value else []):
             write_video(path := Path(scratch, f"{index}.mp4"), frames, _RATE.value)
-            row = _alone(frames, _segment, path)
+            row = alone(_row, frames, _segment, path)
             if index:
                 print(row, flush=True)
 

@@ -1,0 +1,30 @@
+"""A short overlay video as a piece of HTML that stands alone, for notebooks."""
+
+import base64
+import tempfile
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from jaxvos.io.overlay import OverlayWriter
+from jaxvos.io.video import Video
+
+_SIDE = 480
+_FRAMES = 120
+
+
+def preview(video: Video, masks: Sequence[np.ndarray], labels: Mapping[int, str]) -> str:
+    """A `<video>` element. A long video is shown by evenly spread frames, as a time-lapse."""
+    step, scale = -(-len(video) // _FRAMES), min(_SIDE / max(video.size), 1)
+    width, height = (max(round(side * scale), 1) for side in video.size)
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "preview.mp4")
+        with OverlayWriter(path, (width, height), labels) as overlay:
+            images = video.read(step=step, size=(width, height))
+            for frame, image in zip(range(0, len(video), step), images, strict=True):
+                mask = cv2.resize(masks[frame], (width, height), interpolation=cv2.INTER_NEAREST)
+                overlay.write(image, mask, video.times[frame] / step)
+        source = f"data:video/mp4;base64,{base64.b64encode(path.read_bytes()).decode()}"
+    return f'<video src="{source}" autoplay controls loop muted playsinline></video>'

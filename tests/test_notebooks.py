@@ -1,0 +1,48 @@
+"""Runs each notebook from top to bottom, and reads what it printed."""
+
+import re
+from pathlib import Path
+
+import nbclient
+import nbformat
+import pytest
+
+FOLDER = Path(__file__).parents[1] / "colab"
+
+
+@pytest.fixture
+def run(tmp_path):
+    def outputs(name):
+        notebook = nbformat.read(FOLDER / f"{name}.ipynb", 4)
+        nbclient.execute(notebook, cwd=str(tmp_path), timeout=600)
+        shown = [output for cell in notebook.cells for output in cell.get("outputs", ())]
+        assert any("image/png" in output.get("data", ()) for output in shown)
+        return "".join(o.get("text") or o.get("data", {}).get("text/html", "") for o in shown)
+
+    return outputs
+
+
+def test_each_notebook_has_a_test_and_no_stored_output():
+    paths = sorted(FOLDER.glob("*.ipynb"))
+    assert [path.stem for path in paths] == ["1_segment", "2_papers", "3_kernels"]
+    assert not any(cell.get("outputs") for path in paths for cell in nbformat.read(path, 4).cells)
+
+
+def test_segmenting(run, tmp_path):
+    captions = re.findall("<figcaption>(.*?)<", run("1_segment"))
+    assert captions == ["astronaut: person", "cat: cat", "motorcycle: motorcycle"]
+    assert '"motorcycle"' in (tmp_path / "annotations.json").read_text()
+
+
+def test_the_papers(run):
+    shares = [int(share) for share in re.findall(r"(\d+)% of the pixels", run("2_papers"))]
+    assert len(shares) == 6
+    assert all(15 < share < 35 for share in shares)  # The cat's picture fills 25% and 29%.
+
+
+def test_the_kernels(run):
+    printed = run("3_kernels")
+    assert "picks: [2 3 5]" in printed
+    assert "shards: [(8, 3), (8, 3), (8, 3), (8, 3)]" in printed
+    before, after = map(float, re.findall(r"IoU \w+: (\S+)", printed))
+    assert after > before + 0.2

@@ -1,0 +1,186 @@
+"""Measures what each idea in the default recipe pays, and prints tables.
+
+    python -m tools.ablate --videos=DAVIS/videos --truth=DAVIS/masks --tags=tags.csv
+
+Choices of tracklets are scored quickly: on every third sampled frame, the chosen boxes prompt
+SAM 2. An object is false if under half of its mask lies in the truth. Painting is scored in full.
+"""
+
+import collections
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import cv2
+import numpy as np
+from absl import app, flags
+
+from jaxvos import configs
+from jaxvos.cli.cache import keep_compiled_programs
+from jaxvos.evaluation import jaccard
+from jaxvos.io import Video, find_videos, read_mask, read_tags
+from jaxvos.io.excerpt import Excerpt, Sampling
+from jaxvos.models import sam2
+from jaxvos.recipes.base import Choice
+from jaxvos.recipes.default import Default, Detections, Tracklet
+from jaxvos.recipes.default.discover import Timeline
+from jaxvos.recipes.tracker import Tracker, compile_tracker
+from jaxvos.runner.frames import Frames
+from jaxvos.vision import windows
+from tools.benchmark.measure import markdown
+
+_VIDEOS = flags.DEFINE_string("videos", None, "A folder of videos.", required=True)
+_TRUTH = flags.DEFINE_string("truth", None, "Their true masks.", required=True)
+_TAGS = flags.DEFINE_string("tags", None, "The true class of some of them.", required=True)
+
+_SIDE = 384
+_THRESHOLDS = (0.9, 0.99, 0.999)
+_PAINTINGS = {
+    "As configured": {},
+    "No mean field": {"paint.iterations": "0"},
+    "No bias": {"paint.bias": "0"},
+    "Warps weighted by time alone": {"paint.error_scale": "1e4"},
+}
+
+
+class Found(NamedTuple):
+    """A video and its discovery."""
+
+    video: Video
+    tracklets: list[Tracklet]
+    timeline: Timeline
+
+
+class Judge:
+    """Scores choices of tracklets against the truth. It encodes each frame once."""
+
+    def __init__(self, tracker: Tracker, truth: Path, tags: Mapping[str, Sequence[str]]) -> None:
+        self._tracker, self._truth, self._tags = tracker, truth, tags
+        self._features: dict[tuple[str, int], sam2.Features] = {}
+
+    def truth(self, video: Video, frame: int) -> np.ndarray:
+        """A frame's true mask."""
+        return read_mask(self._truth / video.name / f"{video.stems[frame]}.png") > 0
+
+    def row(self, found: Sequence[Found], plans: Sequence[Sequence[Tracklet]]) -> list[object]:
+        """J, the objects, and the false ones."""
+        scores = np.array([self._score(*pair) for pair in zip(found, plans, strict=True)])
+        return [f"{scores[:, 0].mean():.3f}", sum(map(len, plans)), int(scores[:, 1].sum())]
+
+    def named_row(self, found: Sequence[Found], choices: Sequence[Choice]) -> list[object]:
+        """`row`, and how often the first object of a tagged video has its class."""
+        right = [
+            bool(choice.subjects) and choice.subjects[0].class_name in self._tags[video.name]
+            for (video, *_), choice in zip(found, choices, strict=True)
+            if video.name in self._tags
+        ]
+        return [*self.row(found, [c.plan for c in choices]), f"{sum(right)} of {len(right)}"]
+
+    def _score(self, found: Found, plan: Sequence[Tracklet]) -> tuple[float, int]:
+        overlaps, shares = [], collections.defaultdict(list)
+        samples = np.concatenate(found.timeline.shots)
+        for frame in samples[min(1, len(samples) - 1) :: 3].tolist():
+            truth = self.truth(found.video, frame)
+            union = np.zeros_like(truth)
+            for index, tracklet in enumerate(plan):
+                if tracklet.frames[0] <= frame <= tracklet.frames[-1]:
+                    mask = self._mask(found.video, frame, tracklet.box_at(frame))
+                    shares[index].append((mask & truth).sum() / max(mask.sum(), 1))
+                    union |= mask
+            overlaps.append(jaccard(union, truth))
+        return float(np.mean(overlaps)), sum(int(np.mean(s) < 0.5) for s in shares.values())
+
+    def _mask(self, video: Video, frame: int, box: np.ndarray) -> np.ndarray:
+        if (key := (video.name, int(video.numbers[frame]))) not in self._features:
+            (image,) = video.read_at([frame], video.size)
+            canvas = windows.crop(image, np.array([0, 0, *video.size]), _SIDE)
+            self._features[key] = self._tracker.encode(canvas)
+        prediction = self._tracker.prompt(self._features[key], (box * _SIDE).astype(np.float32))
+        return cv2.resize(np.asarray(prediction.logits)[0], video.size) > 0
+
+
+def _discover(recipe: Default, videos: Sequence[Video]) -> list[Found]:
+    return [Found(video, *recipe.discover(Frames(video), ())) for video in videos]
+
+
+def _select(recipe: Default, found: Sequence[Found]) -> list[Choice]:
+    return recipe.select([each.tracklets for each in found], [()] * len(found), False)
+
+
+def selection_table(recipe: Default, found: Sequence[Found], judge: Judge) -> str:
+    """Facility location against keeping what the detector is sure of, and motion alone."""
+    rows = [["Facility location", *judge.row(found, [c.plan for c in _select(recipe, found)])]]
+    for least in _THRESHOLDS:
+        plans = [[t for t in each.tracklets if t.confidences.mean() >= least] for each in found]
+        rows.append([f"Mean confidence of {least} or more", *judge.row(found, plans)])
+    blind = Default(configs.load(), detect=lambda image: Detections.of(image, [], [], []))
+    moving = _discover(blind, [each.video for each in found])
+    rows.append(
+        ["No detector: motion alone", *judge.row(moving, [c.plan for c in _select(blind, moving)])]
+    )
+    return markdown(["Choice", "J", "Objects", "False"], rows)
+
+
+def collection_table(recipe: Default, groups: Mapping[str, Sequence[Found]], judge: Judge) -> str:
+    """Each group as one collection, and each of its videos alone."""
+    rows = []
+    for name, found in groups.items():
+        alone = [choice for each in found for choice in _select(recipe, [each])]
+        rows.append(
+            [f"{len(found)} {name}, together", *judge.named_row(found, _select(recipe, found))]
+        )
+        rows.append(["Each alone", *judge.named_row(found, alone)])
+    return markdown(["Collection", "J", "Objects", "False", "Right class"], rows)
+
+
+class _Remembering(Frames):
+    """Keeps the last checkpoint, so that a second `segment` only paints."""
+
+    def __init__(self, video: Video) -> None:
+        super().__init__(video)
+        saved: dict[str, Any] = {}
+        self.checkpoint = lambda state: saved.update(state=state)
+        self.restore = lambda fresh: saved.get("state", fresh)
+
+
+def painting_table(found: Sequence[Found], choices: Sequence[Choice], judge: Judge) -> str:
+    """J with each part of painting left out, from the same keyframes."""
+    scores = collections.defaultdict(list)
+    for (video, _, timeline), choice in zip(found, choices, strict=True):
+        clip = _Remembering(video)
+        for name, changes in _PAINTINGS.items():
+            masks = (
+                Default(configs.load("default", changes)).segment(clip, timeline, choice.plan).masks
+            )
+            overlaps = [jaccard(mask > 0, judge.truth(video, t)) for t, mask in enumerate(masks)]
+            scores[name].append(np.mean(overlaps[1:-1]))
+    rows = ([name, f"{np.mean(values):.4f}"] for name, values in scores.items())
+    return markdown([f"Painting, {len(found)} clips", "J"], rows)
+
+
+def main(argv: Sequence[str]) -> None:
+    """Prints the three tables."""
+    if argv[1:]:
+        raise app.UsageError("give flags only")
+    keep_compiled_programs()
+    videos, recipe = find_videos([_VIDEOS.value]), Default(configs.load())
+    tags = read_tags(_TAGS.value, [video.name for video in videos]).by_video
+    spelt = {name: [*map(recipe.canonical, given)] for name, given in tags.items()}
+    judge = Judge(compile_tracker(sam2.load()), Path(_TRUTH.value), spelt)
+    found = _discover(recipe, videos)
+    print(selection_table(recipe, found, judge), end="\n\n", flush=True)
+
+    # Classes repeat among the half-seconds of the tagged videos, and each shows little.
+    pieces: list[Video] = [
+        Excerpt(video, Sampling(start=start, end=start + 0.51))
+        for video in videos
+        if video.name in tags
+        for start in np.arange(0, video.times[-1] - 0.49, 0.5).tolist()
+    ]
+    groups = {"clips": found, "half-seconds": _discover(recipe, pieces)}
+    print(collection_table(recipe, groups, judge), end="\n\n", flush=True)
+    print(painting_table(found[2::3], _select(recipe, found)[2::3], judge))
+
+
+if __name__ == "__main__":
+    app.run(main)

@@ -1,0 +1,1 @@
+"""Measures jaxvos beside what people would use instead: `python -m tools.benchmark --help`."""
