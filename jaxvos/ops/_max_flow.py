@@ -21,12 +21,14 @@ class _Preflow(NamedTuple):
         excess: What a node has yet to pass on. A node that is short of flow has less than 0.
         height: At most the number of unsaturated edges between a node and one that is short.
         room: What a node could send downhill in the last pulse.
+        spare: A buffer for the next excess. XLA updates one in place only if it does not read it.
     """
 
     flows: list[jax.Array]
     excess: jax.Array
     height: jax.Array
     room: jax.Array
+    spare: jax.Array
 
 
 def sink_side(
@@ -57,12 +59,13 @@ def sink_side(
         received = network.total([(jnp.maximum(-m, 0), jnp.maximum(m, 0)) for m in moved])
         held = network.inner(state.excess)
         kept = jnp.where(held > 0, jnp.maximum(held - network.inner(room), 0), held)
-        excess = network.store(state.excess, kept + received)
+        excess = network.store(state.spare, kept + received)
         height = network.relax(state.height, passable(flows), network.inner(excess) < 0)
-        return _Preflow(flows, excess, network.store(state.height, height), room)
+        return _Preflow(flows, excess, network.store(state.height, height), room, state.excess)
 
     def run_round(carry: tuple[_Preflow, jax.Array, jax.Array]) -> tuple:
-        state = jax.lax.fori_loop(0, _PULSES, pulse, carry[0])
+        # Two pulses a step swap their buffers back, which saves copying them.
+        state = jax.lax.fori_loop(0, _PULSES, pulse, carry[0], unroll=2)
         excess = network.inner(state.excess)
         height = network.distances(passable(state.flows), excess < 0)
         done = ~((excess > 0) & (height < UNREACHED)).any()
@@ -73,6 +76,7 @@ def sink_side(
         excess=network.frame(cost),
         height=network.frame((cost >= 0).astype(jnp.int32)),
         room=network.frame(jnp.zeros_like(cost)),
+        spare=network.frame(jnp.zeros_like(cost)),
     )
     state, _, done = jax.lax.while_loop(
         lambda carry: ~carry[2] & (carry[1] < max_rounds),

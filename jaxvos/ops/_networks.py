@@ -2,6 +2,7 @@
 
 import abc
 import functools
+import itertools
 from collections.abc import Callable, Sequence
 
 import jax
@@ -17,6 +18,7 @@ Pairs = Sequence[tuple[jax.Array, jax.Array]]
 """For each family of edges, a value at each edge's first end and one at its second."""
 
 _WORD = 32
+_ROUND = 48
 
 
 class Network(abc.ABC):
@@ -113,15 +115,16 @@ class EdgeList(Network):
 class Grid(Network):
     """Pixels in reading order, by slices alone, which XLA vectorises.
 
-    The two families have strides s of 1 and W. Edge i of N + s joins nodes i − s and i.
+    The two families have strides s of 1 and W. Edge i joins nodes i − s and i. Each family has
+    N + `margin` edges, a round number: XLA does not vectorise a loop that its threads share unevenly.
     """
 
     def __init__(self, size: int, width: int) -> None:
-        self._size, self._strides, self.margin = size, (1, width), width
+        self._size, self._strides = size, (1, width)
+        self.margin = width + -(size + width) % _ROUND
 
     def ends(self, framed: jax.Array) -> Pairs:
-        start, stop = self.margin, self.margin + self._size
-        return [(framed[start - s : stop], framed[start : stop + s]) for s in self._strides]
+        return [(framed[self.margin - s : -s], framed[self.margin :]) for s in self._strides]
 
     def total(self, pairs: Pairs) -> jax.Array:
         return self._reduce(pairs, jnp.add)
@@ -131,7 +134,8 @@ class Grid(Network):
 
     def distances(self, passable: Pairs, goal: jax.Array) -> jax.Array:
         """A breadth-first search on 32 nodes a word: bit b of word i is node b · words + i."""
-        width, words = self.margin, max(-(-self._size // _WORD), self.margin)
+        width = self._strides[1]
+        words = max(-(-self._size // _WORD), width)
         bits = jnp.arange(_WORD, dtype=jnp.uint32)[:, None]
         digits = self._size.bit_length()
 
@@ -157,19 +161,20 @@ class Grid(Network):
         start = pack(goal), jnp.zeros((digits, words), jnp.uint32), jnp.int32(1), goal.any()
         # Each step but the last reaches a new node, so there are at most N.
         reached, code, *_ = jax.lax.while_loop(lambda state: state[-1], advance, start)
-        binary, distance = jnp.zeros(words, jnp.uint32), jnp.zeros((_WORD, words), jnp.uint32)
-        for digit in jnp.unstack(code)[::-1]:
-            binary ^= digit
-            distance = distance << 1 | binary >> bits & 1
-        distance = jnp.where(reached >> bits & 1, distance.astype(jnp.int32), UNREACHED)
-        return distance.ravel()[: self._size]
+        binary = list(itertools.accumulate(jnp.unstack(code)[::-1], jnp.bitwise_xor))
+
+        def unpack(bit: jax.Array) -> jax.Array:
+            distance = functools.reduce(lambda high, digit: high << 1 | digit >> bit & 1, binary, 0)
+            return jnp.where(reached >> bit & 1, jnp.int32(distance), UNREACHED)
+
+        return jax.lax.map(unpack, bits[:, 0]).ravel()[: self._size]
 
     def _by_direction(self, pairs: Pairs) -> list[jax.Array]:
         """What each node is given by its edges to the right, to the left, down and up."""
         return [
             values
             for (first, second), s in zip(pairs, self._strides, strict=True)
-            for values in (first[s:], second[:-s])
+            for values in (first[s : s + self._size], second[: self._size])
         ]
 
     def _reduce(self, pairs: Pairs, combine: Callable[..., jax.Array]) -> jax.Array:
@@ -184,7 +189,8 @@ def as_network(energy: Energy) -> tuple[Network, list[jax.Array]]:
         lead = [(0, 0)] * (right.ndim - 2)
         right = jnp.pad(right, [*lead, (0, 0), (0, 1)]).ravel()
         down = jnp.pad(down, [*lead, (0, 1), (0, 0)]).ravel()
-        return Grid(len(right), width), [jnp.pad(right, (1, 0)), jnp.pad(down, (width, 0))]
+        grid = Grid(len(right), width)
+        return grid, [jnp.pad(w, (s, grid.margin - s)) for w, s in ((right, 1), (down, width))]
     graph = energy if isinstance(energy, GraphEnergy) else as_graph(energy)
     size = graph.unary.shape[1]
     first, second, weight = graph.edges.without_padding(size)

@@ -11,8 +11,8 @@ from jaxvos.ops._networks import EdgeList, Network
 
 # Shorter lists of edges do not repay compiling a second loop.
 _FEWEST_EDGES = 4096
-# The short list has one edge for this many of the whole.
-_SHRINKAGE = 8
+# Each shorter list has one edge for so many of the list before.
+_SHRINKAGES = (2, 4)
 # Settling goes on while each step leaves less than this share of the edges.
 _STALLED = 0.95
 # A cost must exceed its node's weights by this factor, which covers the rounding of their sum.
@@ -20,7 +20,11 @@ _MARGIN = 1.001
 
 
 def best_side(
-    network: Network, weights: Sequence[jax.Array], cost: jax.Array, max_rounds: ArrayLike
+    network: Network,
+    weights: Sequence[jax.Array],
+    cost: jax.Array,
+    max_rounds: ArrayLike,
+    shrinkages: Sequence[int] = _SHRINKAGES,
 ) -> tuple[jax.Array, jax.Array]:
     """Computes `sink_side`, on a shorter list of edges if one will do.
 
@@ -28,9 +32,9 @@ def best_side(
     become costs of its neighbours, some of which are then settled in turn. On a video's superpixels
     a few such steps leave a tenth of the edges. On pixels they leave most, so grids skip this.
     """
-    if not isinstance(network, EdgeList) or len(weights[0]) < _FEWEST_EDGES:
+    if not isinstance(network, EdgeList) or len(weights[0]) < _FEWEST_EDGES or not shrinkages:
         return sink_side(network, weights, cost, max_rounds)
-    room = len(weights[0]) // _SHRINKAGE
+    room = len(weights[0]) // shrinkages[0]
 
     def settle(state: tuple) -> tuple:
         weight, cost, left, _ = state
@@ -50,7 +54,7 @@ def best_side(
     def on_short_list() -> tuple[jax.Array, jax.Array]:
         (kept,) = jnp.nonzero(weight, size=room)
         short = jnp.where(jnp.arange(room) < left, weight[kept], 0)
-        return sink_side(network.only(kept), [short], cost, max_rounds)
+        return best_side(network.only(kept), [short], cost, max_rounds, shrinkages[1:])
 
     return jax.lax.cond(
         left <= room, on_short_list, lambda: sink_side(network, [weight], cost, max_rounds)

@@ -122,7 +122,8 @@ def _cut_row(name: str, energies: Sequence[Energy]) -> list[object]:
     def shapes(energy: Energy) -> list[tuple[int, ...]]:
         return [x.shape for x in jax.tree.leaves(energy)]
 
-    mine, theirs = times(ours), times(by_pymaxflow)
+    # In turns, so that a spell of noise falls on both.
+    mine, theirs = np.min([(times(ours), times(by_pymaxflow)) for _ in range(3)], 0)
     alike = [e for e in energies if shapes(e) == shapes(energies[0])]
     batched = _batched(ops.min_cut, alike)
     return [
