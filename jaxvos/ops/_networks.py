@@ -116,7 +116,7 @@ class Grid(Network):
     """Pixels in reading order, by slices alone, which XLA vectorises.
 
     The two families have strides s of 1 and W. Edge i joins nodes i − s and i. Each family has
-    N + `margin` edges, a round number: XLA does not vectorise a loop that its threads share unevenly.
+    N + `margin` edges, a round number: XLA vectorises only loops that its threads share evenly.
     """
 
     def __init__(self, size: int, width: int) -> None:
@@ -164,7 +164,7 @@ class Grid(Network):
         binary = list(itertools.accumulate(jnp.unstack(code)[::-1], jnp.bitwise_xor))
 
         def unpack(bit: jax.Array) -> jax.Array:
-            distance = functools.reduce(lambda high, digit: high << 1 | digit >> bit & 1, binary, 0)
+            distance = functools.reduce(lambda high, low: high << 1 | low >> bit & 1, binary, 0)
             return jnp.where(reached >> bit & 1, jnp.int32(distance), UNREACHED)
 
         return jax.lax.map(unpack, bits[:, 0]).ravel()[: self._size]

@@ -1,4 +1,5 @@
 import cv2
+import jax
 import numpy as np
 import pytest
 import skimage.data
@@ -24,3 +25,16 @@ def test_frames_too_small_to_show_anything_give_nothing(width, height):
     result = jaxvos.segment(np.zeros((3, height, width, 3), np.uint8), progress=False)["video"]
     assert result.objects == ()
     assert np.asarray(result.masks).shape == (3, height, width)
+
+
+def test_a_new_size_or_length_compiles_nothing(caplog):
+    def run(frames, size):
+        video = np.stack([cv2.resize(skimage.data.chelsea(), size)] * frames)
+        assert jaxvos.segment(video, progress=False)["video"].contents == "cat"
+
+    run(3, (480, 270))
+    with jax.log_compiles():
+        run(4, (701, 467))
+        assert caplog.messages == []
+        jax.jit(lambda x: x + 1)(1)
+        assert caplog.messages
