@@ -17,7 +17,7 @@ def main(argv: Sequence[str]) -> None:
     if len(argv) != 2:
         raise app.UsageError("give the picture's path")
     frames = (Image.fromarray(video.overlay(-1)) for video in jaxvos.segment(demo.clips()).values())
-    scaled = [ImageOps.contain(frame, (frame.width, _HEIGHT)) for frame in frames]
+    scaled = [np.asarray(ImageOps.contain(frame, (frame.width, _HEIGHT))) for frame in frames]
     Image.fromarray(np.hstack(scaled)).save(argv[1], quality=85)
 
 

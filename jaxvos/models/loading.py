@@ -1,6 +1,8 @@
 """Fills a network with arrays from a PyTorch checkpoint."""
 
 import re
+import types
+import typing
 from collections.abc import Callable, Mapping, Sequence
 from typing import TypeVar
 
@@ -27,7 +29,7 @@ def rename(
     return renamed
 
 
-def fill(build: Callable[[], Network], arrays: Mapping[str, np.ndarray]) -> Network:
+def fill(build: Callable[[nnx.Rngs], Network], arrays: Mapping[str, np.ndarray]) -> Network:
     """Builds a network without initialising it, and gives it the checkpoint's values.
 
     Args:
@@ -38,7 +40,13 @@ def fill(build: Callable[[], Network], arrays: Mapping[str, np.ndarray]) -> Netw
     Raises:
         WeightsError: A weight is left over on either side, or has the wrong shape.
     """
-    graph, state = nnx.split(nnx.eval_shape(build))
+
+    def shapes() -> Network:
+        # No draw is used, and a true stream of keys would take most of the time of loading.
+        key = jax.random.key(0)
+        return build(typing.cast(nnx.Rngs, types.SimpleNamespace(params=lambda: key)))
+
+    graph, state = nnx.split(nnx.eval_shape(shapes))
     variables = {
         re.sub(r"\b(kernel|scale)$", "weight", ".".join(map(str, path))): (path[-1], variable)
         for path, variable in nnx.to_flat_state(state)

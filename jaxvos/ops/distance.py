@@ -9,13 +9,16 @@ from jax.typing import ArrayLike
 from jaxvos.ops._numerics import divide
 from jaxvos.ops._shapes import checked
 
+_ROWS = 8  # Offsets that are tried in one pass over the image.
+
 
 @checked
 def distance_transform(mask: Annotated[ArrayLike, "H W"]) -> Annotated[jax.Array, "H W"]:
     """Gives each pixel's exact Euclidean distance to the nearest pixel of a mask.
 
     The squared distance separates into a pass along the rows and one down the columns (Saito and
-    Toriwaki, Pattern Recognition 1994). Both are dense, which takes H·W·(H + W) steps.
+    Toriwaki, Pattern Recognition 1994). The first is linear. The second looks at ever farther rows
+    until none can be nearer, which takes H·W steps for each pixel of the greatest distance.
 
     Args:
         mask: ``[H, W]``; non-zero is inside.
@@ -27,17 +30,34 @@ def distance_transform(mask: Annotated[ArrayLike, "H W"]) -> Annotated[jax.Array
         >>> print(distance_transform(jnp.array([[0, 1, 0, 0]])))
         [[1. 0. 1. 2.]]
     """
+    inside = jnp.asarray(mask, bool)
+    height, width = inside.shape
 
-    def spread_down(squares: jax.Array) -> jax.Array:
-        rows = jnp.arange(len(squares), dtype=squares.dtype)
+    def count(steps: jax.Array, column: jax.Array) -> tuple[jax.Array, jax.Array]:
+        steps = jnp.where(column, 0, steps + 1)
+        return steps, steps
 
-        def offer(best: jax.Array, source: tuple[jax.Array, jax.Array]) -> tuple[jax.Array, None]:
-            row, values = source
-            return jnp.minimum(best, jnp.square(rows - row)[:, None] + values), None
+    far = jnp.full(height, jnp.inf)
+    left, right = (jax.lax.scan(count, far, inside.T, reverse=back)[1] for back in (False, True))
+    along = jnp.square(jnp.minimum(left, right)).T
+    margin = height + _ROWS
+    framed = jnp.pad(along, ((margin, margin), (0, 0)), constant_values=jnp.inf)
 
-        return jax.lax.scan(offer, squares, (rows, squares), unroll=8)[0]
+    def widen(state: tuple[jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array]:
+        best, reach = state
+        for offset in (reach + step for step in range(_ROWS)):
+            above, below = (
+                jax.lax.dynamic_slice(framed, (start, 0), (height, width))
+                for start in (margin - offset, margin + offset)
+            )
+            best = jnp.minimum(best, jnp.minimum(above, below) + jnp.square(offset))
+        return best, reach + _ROWS
 
-    return jnp.sqrt(spread_down(spread_down(jnp.where(jnp.asarray(mask), 0.0, jnp.inf).T).T))
+    def may_improve(state: tuple[jax.Array, jax.Array]) -> jax.Array:
+        best, reach = state
+        return (reach < height) & (jnp.square(reach) < best.max(initial=0))
+
+    return jnp.sqrt(jax.lax.while_loop(may_improve, widen, (along, jnp.asarray(1)))[0])
 
 
 @checked

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import cv2
 import jax
+import jax.numpy as jnp
 import numpy as np
 import scipy.ndimage
 import scipy.special
@@ -29,7 +30,7 @@ class Case(NamedTuple):
 
 def cases(n: int, height: int, width: int) -> dict[str, Case]:
     """Each kernel but those in `solvers`, on `n` things or on frames of this size."""
-    real = functools.partial(np.random.default_rng(0).random, dtype=np.float32)
+    real: Callable[..., Any] = functools.partial(np.random.default_rng(0).random, dtype=np.float32)
     photo = cv2.resize(skimage.data.astronaut(), (width, height))
     image, luma = photo.astype(np.float32), photo.mean(2, dtype=np.float32) / 255
     mask, masks = luma > 0.6, luma > np.linspace(0.2, 0.8, 8, dtype="f4")[:, None, None]
@@ -41,7 +42,7 @@ def cases(n: int, height: int, width: int) -> dict[str, Case]:
     distance = scipy.ndimage.distance_transform_edt(luma < 0.95).astype(np.float32)
     regions = (grid[..., 0] // 16 % 10 + grid[..., 1] // 16 % 10 * 10).astype(np.int32)
     spatial, edges = jax.device_get((ops.contrast_weights(image), ops.temporal_edges(flow)))
-    energy = ops.PottsEnergy(np.stack([luma, 1 - luma]), spatial)
+    energy = jax.device_get(ops.PottsEnergy(jnp.stack([luma, 1 - luma]), spatial))
     colours = image.reshape(-1, 3)[: 10 * n]
     mixture = jax.device_get(ops.fit_mixture(colours, np.ones(len(colours))))
     links = ops.Links(*(n * real((2, 7, 4 * n))).astype(np.int32), real((7, 4 * n)))

@@ -4,7 +4,6 @@ import os
 
 import jax.numpy as jnp
 import safetensors.numpy
-from flax import nnx
 from jax.typing import DTypeLike
 
 from jaxvos.models import hub, loading
@@ -37,4 +36,4 @@ def load(*, dtype: DTypeLike = jnp.float32, folder: str | os.PathLike[str] | Non
         folder: Searched for the weights before any download; see `hub.fetch`.
     """
     arrays = loading.rename(safetensors.numpy.load_file(hub.fetch(PUBLISHED, folder)), _RULES)
-    return loading.fill(lambda: Detr(dtype=dtype, rngs=nnx.Rngs(0)), with_folded_trunk(arrays))
+    return loading.fill(lambda rngs: Detr(dtype=dtype, rngs=rngs), with_folded_trunk(arrays))

@@ -114,11 +114,11 @@ def load(
             if "score" in name or not header.has_encoder
         }
         decoder = loading.fill(
-            lambda: Decoder(len(header.classes), width=width, rngs=nnx.Rngs(0)), scoring
+            lambda rngs: Decoder(len(header.classes), width=width, rngs=rngs), scoring
         )
         if header.has_encoder:
             encoder = loading.fill(
-                lambda: Encoder(width=width, dtype=dtype, rngs=nnx.Rngs(0)), arrays
+                lambda rngs: Encoder(width=width, dtype=dtype, rngs=rngs), arrays
             )
     if not header.has_encoder:
         encoder = imagenet_encoder(dtype=dtype, folder=folder)

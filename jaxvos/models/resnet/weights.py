@@ -6,7 +6,6 @@ from collections.abc import Mapping
 import jax.numpy as jnp
 import numpy as np
 import safetensors.numpy
-from flax import nnx
 from jax.typing import DTypeLike
 
 from jaxvos.models import hub, loading
@@ -35,7 +34,7 @@ def load(
     """
     arrays = safetensors.numpy.load_file(hub.fetch(PUBLISHED, folder))
     arrays = with_folded_trunk(loading.rename(arrays, [(r"^(?!fc\.)", "trunk.")]))
-    return loading.fill(lambda: Classifier(dtype=dtype, rngs=nnx.Rngs(0)), arrays)
+    return loading.fill(lambda rngs: Classifier(dtype=dtype, rngs=rngs), arrays)
 
 
 def with_folded_trunk(checkpoint: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:

@@ -4,7 +4,6 @@ import os
 
 import jax.numpy as jnp
 import numpy as np
-from flax import nnx
 from jax.typing import DTypeLike
 from safetensors.numpy import load_file
 
@@ -101,7 +100,7 @@ def from_checkpoint(checkpoint: Arrays, config: Config, *, dtype: DTypeLike = jn
         _convert_memory(arrays)
     except KeyError as error:
         raise WeightsError(f"the checkpoint has nothing for {error.args[0]}") from error
-    return loading.fill(lambda: Sam2(config, dtype=dtype, rngs=nnx.Rngs(0)), arrays)
+    return loading.fill(lambda rngs: Sam2(config, dtype=dtype, rngs=rngs), arrays)
 
 
 def _owners(arrays: Arrays, suffix: str, prefix: str = "") -> list[str]:

@@ -5,7 +5,6 @@ import os
 import jax.numpy as jnp
 import numpy as np
 import safetensors
-from flax import nnx
 from jax.typing import DTypeLike
 
 from jaxvos.models import hub, loading
@@ -29,7 +28,7 @@ def load(*, dtype: DTypeLike = jnp.float32, folder: str | os.PathLike[str] | Non
     """
     layers = {f"trunk.{ours}": theirs for ours, theirs in _trunk_layers(len(STAGES)).items()}
     arrays = _read(layers | _CLASSIFIER, folder)
-    return loading.fill(lambda: Vgg16(dtype=dtype, rngs=nnx.Rngs(0)), arrays)
+    return loading.fill(lambda rngs: Vgg16(dtype=dtype, rngs=rngs), arrays)
 
 
 def load_trunk(
@@ -40,7 +39,7 @@ def load_trunk(
 ) -> Trunk:
     """Like `load`, but reads only the first `stages` stages: 7 MB for three, 59 MB for five."""
     arrays = _read(_trunk_layers(stages), folder)
-    return loading.fill(lambda: Trunk(stages, dtype=dtype, rngs=nnx.Rngs(0)), arrays)
+    return loading.fill(lambda rngs: Trunk(stages, dtype=dtype, rngs=rngs), arrays)
 
 
 def _trunk_layers(stages: int) -> dict[str, str]:

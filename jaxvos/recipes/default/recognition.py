@@ -5,6 +5,7 @@ import dataclasses
 from collections.abc import Callable, Iterator, Sequence
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 from ml_collections import FrozenConfigDict
 
@@ -21,9 +22,9 @@ Classifier = Callable[[np.ndarray], jax.Array]
 """A uint8 canvas to the probabilities of ImageNet's classes."""
 
 
-def classify(model: resnet.Classifier, canvas: jax.Array) -> jax.Array:
+def classify(model: resnet.Classifier, canvas: np.ndarray) -> jax.Array:
     """With `model` bound, a `Classifier`."""
-    return jax.nn.sigmoid(model(canvas[None] / 255.0)[0])
+    return jax.nn.sigmoid(model(jnp.asarray(canvas)[None] / 255)[0])
 
 
 def is_in_question(tracklet: Tracklet, config: FrozenConfigDict) -> bool:
