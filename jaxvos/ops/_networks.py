@@ -164,7 +164,9 @@ class Grid(Network):
         binary = list(itertools.accumulate(jnp.unstack(code)[::-1], jnp.bitwise_xor))
 
         def unpack(bit: jax.Array) -> jax.Array:
-            distance = functools.reduce(lambda high, low: high << 1 | low >> bit & 1, binary, 0)
+            distance = jnp.zeros_like(reached)
+            for digit in binary:
+                distance = distance << 1 | digit >> bit & 1
             return jnp.where(reached >> bit & 1, jnp.int32(distance), UNREACHED)
 
         return jax.lax.map(unpack, bits[:, 0]).ravel()[: self._size]

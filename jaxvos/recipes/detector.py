@@ -68,7 +68,7 @@ class Detections(NamedTuple):
             raise UsageError("boxes must be x0, y0, x1, y1 in the image, and scores in (0, 1]")
         classes = np.zeros((count, len(COCO_CLASSES)))
         classes[range(count), [COCO_CLASSES.index(canonical(name)) for name in names]] = sureness
-        if features is None:
+        if features is None or not count:
             return cls(corners, classes, colour_looks(image, corners), np.zeros((count, 1)))
         vectors = np.asarray(features, float)
         if vectors.ndim != 2 or len(vectors) != count:
@@ -94,9 +94,9 @@ def colour_looks(image: np.ndarray, boxes: np.ndarray) -> np.ndarray:
     return looks
 
 
-def detect(model: Detr, image: jax.Array) -> tuple[jax.Array, ...]:
+def detect(model: Detr, image: jax.Array | np.ndarray) -> tuple[jax.Array, ...]:
     """Gives the fields of `Detections` for all of DETR's queries on one uint8 image."""
-    output = model(image[None] / 255.0)
+    output = model(jnp.asarray(image)[None] / 255.0)
     boxes = jnp.clip(output.boxes[0], 0.0, 1.0)
     classes = jax.nn.softmax(output.logits[0])[:, np.array(COCO_IDS)]
 

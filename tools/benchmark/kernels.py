@@ -45,7 +45,8 @@ def cases(n: int, height: int, width: int) -> dict[str, Case]:
     energy = jax.device_get(ops.PottsEnergy(jnp.stack([luma, 1 - luma]), spatial))
     colours = image.reshape(-1, 3)[: 10 * n]
     mixture = jax.device_get(ops.fit_mixture(colours, np.ones(len(colours))))
-    links = ops.Links(*(n * real((2, 7, 4 * n))).astype(np.int32), real((7, 4 * n)))
+    ends = (n * real((2, 7, 4 * n))).astype(np.int32)
+    links = ops.Links(ends[0], ends[1], real((7, 4 * n)))
     tracker = (("config", ops.SrdcfConfig()),)
     box = np.array([width, height] * 2, "f4") * np.array([0.3, 0.3, 0.6, 0.6], "f4")
     state = ops.srdcf_init(photo, box, **dict(tracker))

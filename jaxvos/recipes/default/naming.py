@@ -90,7 +90,7 @@ def claim(
     # Those that the classifier knows choose first.
     for tag in sorted(bearers, key=lambda tag: (not imagenet.indices_of(tag), tag)):
         pools = {v: _candidates(videos[v], claims[v], tag, config) for v in bearers[tag]}
-        pools = {v: pool for v, pool in pools.items() if pool}
+        pools = {v: pool for v, pool in pools.items() if any(pool.values())}
         shown = {
             v: np.average([videos[v][i].feature for i in pool], 0, [*pool.values()])
             for v, pool in pools.items()
@@ -122,7 +122,8 @@ def _candidates(
 ) -> dict[int, float]:
     """The prominence of each tracklet that the tag may name: no person, nor plainly another thing.
 
-    A word that the classifier does not know is taken on trust.
+    A word that the classifier does not know is taken on trust. Those that are too slight to have
+    been shown to it get 0, so they are named only along with another.
     """
     known = imagenet.indices_of(tag)
     plausible, certain = config.name.recognised
@@ -141,7 +142,7 @@ def _candidates(
     rivals = [tracklets[i] for i in free]
     standing = prominence(rivals, relate(rivals), True, config.select)
     return {
-        i: value
+        i: value * (value >= config.name.prominence)
         for i, value in zip(free, standing, strict=True)
-        if value >= config.name.prominence and may_be(tracklets[i])
+        if may_be(tracklets[i])
     }

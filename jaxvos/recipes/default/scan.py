@@ -123,6 +123,6 @@ def _sight(
         regions / scale,
         np.tile(config.confidence * kinds.NAMELESS, (len(regions), 1)),
         colour_looks(frame.image, regions / scale),
-        np.zeros((len(regions), found.features.shape[1])),
+        np.zeros((len(regions), 1)),
     )
     return sighting(found), sighting(movers)

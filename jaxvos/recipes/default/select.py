@@ -42,6 +42,8 @@ def select(
     config: FrozenConfigDict,
 ) -> list[Choice]:
     """Returns each video's choice. Its plan is the chosen tracklets, the greatest gain first."""
+    blank = np.zeros(max((len(t.feature) for video in videos for t in video), default=1), "f2")
+    videos = [[t if t.feature.any() else t._replace(feature=blank) for t in v] for v in videos]
     claims = claim(videos, tags, config)
     problems = [_pose(*v, keep_all, config.select) for v in zip(videos, tags, claims, strict=True)]
     advice = consult(

@@ -16,7 +16,7 @@ class Tracklet(NamedTuple):
         confidences: (n,), that each box holds an object.
         speed: The median speed against the scene, in frame sizes a second.
         classes: The mean of the detections' probabilities, one for each of `kinds.LABELS`.
-        feature: The mean of their features, scaled to unit length.
+        feature: The mean of their features, scaled to unit length; a single 0 if they have none.
         recognition: (1000,), ImageNet's probabilities, or empty if the classifier was not asked.
     """
 

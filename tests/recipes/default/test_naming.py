@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 
 from jaxvos import configs
@@ -65,6 +66,22 @@ def test_a_word_that_no_network_knows_names_what_its_videos_share():
     mixed = [dog, tracklet(LEFT, "sheep", seen={})]
     assert chosen(mixed, tags=["goat"]) == [("goat", 0.5)]
     assert chosen(mixed, [tracklet(MIDDLE, "cow", seen={})], tags=["goat"]) == [("goat", 0.1)]
+
+
+def test_keeping_all_keeps_the_distant_ones_of_the_herd_too():
+    herd = [
+        tracklet(MIDDLE, "horse", seen={"camel": 0.9}),
+        tracklet((0.1, 0.1, 0.13, 0.14), "horse"),
+    ]
+    for keep_all, count in (False, 1), (True, 2):
+        (choice,) = RECIPE.select([herd], [["camel"]], keep_all)
+        assert [subject.class_name for subject in choice.subjects] == ["camel"] * count
+
+
+def test_a_mover_has_no_feature_and_shares_a_collection_with_those_that_do():
+    mover = tracklet(LEFT, {"object": 0.7}, seen={})._replace(feature=np.zeros(1, np.float16))
+    assert chosen([mover], [tracklet(MIDDLE)]) == [("object", 0.1)]
+    assert chosen([mover], [tracklet(MIDDLE)], tags=["drone"]) == [("drone", 0.1)]
 
 
 def test_tags_are_spelt_alike_and_slips_are_refused():
