@@ -107,9 +107,9 @@ def _select(recipe: Default, found: Sequence[Found]) -> list[Choice]:
     return recipe.select([each.tracklets for each in found], [()] * len(found), False)
 
 
-def selection_table(recipe: Default, found: Sequence[Found], judge: Judge) -> str:
+def selection_table(found: Sequence[Found], choices: Sequence[Choice], judge: Judge) -> str:
     """Facility location against keeping what the detector is sure of, and motion alone."""
-    rows = [["Facility location", *judge.row(found, [c.plan for c in _select(recipe, found)])]]
+    rows = [["Facility location", *judge.row(found, [c.plan for c in choices])]]
     for least in _THRESHOLDS:
         plans = [[t for t in each.tracklets if t.confidences.mean() >= least] for each in found]
         rows.append([f"Mean confidence of {least} or more", *judge.row(found, plans)])
@@ -168,7 +168,8 @@ def main(argv: Sequence[str]) -> None:
     spelt = {name: [*map(recipe.canonical, given)] for name, given in tags.items()}
     judge = Judge(compile_tracker(sam2.load()), Path(_TRUTH.value), spelt)
     found = _discover(recipe, videos)
-    print(selection_table(recipe, found, judge), end="\n\n", flush=True)
+    choices = _select(recipe, found)
+    print(selection_table(found, choices, judge), end="\n\n", flush=True)
 
     # Classes repeat among the half-seconds of the tagged videos, and each shows little.
     pieces: list[Video] = [
@@ -179,7 +180,7 @@ def main(argv: Sequence[str]) -> None:
     ]
     groups = {"clips": found, "half-seconds": _discover(recipe, pieces)}
     print(collection_table(recipe, groups, judge), end="\n\n", flush=True)
-    print(painting_table(found[2::3], _select(recipe, found)[2::3], judge))
+    print(painting_table(found[2::3], choices[2::3], judge))
 
 
 if __name__ == "__main__":

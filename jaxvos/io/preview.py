@@ -10,6 +10,7 @@ import numpy as np
 
 from jaxvos.io.overlay import OverlayWriter
 from jaxvos.io.video import Video
+from jaxvos.vision.windows import fit_within
 
 _SIDE = 480
 _FRAMES = 120
@@ -17,14 +18,13 @@ _FRAMES = 120
 
 def preview(video: Video, masks: Sequence[np.ndarray], labels: Mapping[int, str]) -> str:
     """A `<video>` element. A long video is shown by evenly spread frames, as a time-lapse."""
-    step, scale = -(-len(video) // _FRAMES), min(_SIDE / max(video.size), 1)
-    width, height = (max(round(side * scale), 1) for side in video.size)
+    step, size = -(-len(video) // _FRAMES), fit_within(video.size, _SIDE)
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "preview.mp4")
-        with OverlayWriter(path, (width, height), labels) as overlay:
-            images = video.read(step=step, size=(width, height))
+        with OverlayWriter(path, size, labels) as overlay:
+            images = video.read(step=step, size=size)
             for frame, image in zip(range(0, len(video), step), images, strict=True):
-                mask = cv2.resize(masks[frame], (width, height), interpolation=cv2.INTER_NEAREST)
+                mask = cv2.resize(masks[frame], size, interpolation=cv2.INTER_NEAREST)
                 overlay.write(image, mask, video.times[frame] / step)
         source = f"data:video/mp4;base64,{base64.b64encode(path.read_bytes()).decode()}"
     return f'<video src="{source}" autoplay controls loop muted playsinline></video>'

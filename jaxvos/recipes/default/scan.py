@@ -39,7 +39,7 @@ class Step(NamedTuple):
     Attributes:
         ends_shot: Whether a cut, or the end of the video, comes after it.
         change: A coarse uint8 map of what the flow fails to explain, in tenths of a grey level.
-        sightings: On a sampled frame, of the detections and of the movers that they leave.
+        sightings: On a sampled frame, of the detections and of the regions that move.
     """
 
     ends_shot: bool
