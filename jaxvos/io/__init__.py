@@ -1,7 +1,7 @@
 """Videos, masks, overlays and tags on disk. Nothing here imports JAX."""
 
 from jaxvos.io.atomic import atomic_path, write_json
-from jaxvos.io.discovery import find_videos
+from jaxvos.io.discovery import Found, find_videos, search
 from jaxvos.io.masks import palette_color, read_mask, write_mask
 from jaxvos.io.overlay import OverlayWriter
 from jaxvos.io.tags import Tags, read_tags
@@ -14,6 +14,7 @@ __all__ = [
     "ArrayVideo",
     "FileVideo",
     "FolderVideo",
+    "Found",
     "OverlayWriter",
     "Size",
     "Tags",
@@ -23,6 +24,7 @@ __all__ = [
     "palette_color",
     "read_mask",
     "read_tags",
+    "search",
     "write_json",
     "write_mask",
 ]

@@ -23,9 +23,36 @@ class _Found(NamedTuple):
     base: Path
 
 
+class Found(NamedTuple):
+    """The outcome of a search.
+
+    Attributes:
+        videos: Each video once, in the order of the inputs. Files precede the folders beside them.
+        passed_over: How many files were not taken, by lower-case suffix or a short description.
+        unreadable: The folders that could not be listed.
+    """
+
+    videos: list[Video]
+    passed_over: dict[str, int]
+    unreadable: list[str]
+
+
 def find_videos(
-    inputs: Iterable[str | os.PathLike[str]], *, exclude: str | os.PathLike[str] | None = None
+    inputs: Iterable[str | os.PathLike[str]],
+    *,
+    exclude: str | os.PathLike[str] | None = None,
+    frame_rate: float | None = None,
 ) -> list[Video]:
+    """Returns the videos that `search` finds."""
+    return search(inputs, exclude=exclude, frame_rate=frame_rate).videos
+
+
+def search(
+    inputs: Iterable[str | os.PathLike[str]],
+    *,
+    exclude: str | os.PathLike[str] | None = None,
+    frame_rate: float | None = None,
+) -> Found:
     """Finds the videos of a collection, without opening any.
 
     A video's name is its path below its input, or its own name if it is the input, without the
@@ -35,9 +62,7 @@ def find_videos(
     Args:
         inputs: Video files, folders of frames, or trees of either.
         exclude: The output folder. It is skipped, as are the output folders of earlier runs.
-
-    Returns:
-        The videos, each once, in the order of the inputs. A folder's files precede its subfolders.
+        frame_rate: The frames a second of folders, and of raw streams without timestamps.
 
     Raises:
         UsageError: An input is missing or has no videos, or two names cannot be told apart.
@@ -57,7 +82,14 @@ def find_videos(
             f"{first.path} and {second.path} would share the output {first.name!r}; "
             "rename one, or give a folder that holds both"
         )
-    return [(FolderVideo if v.path.is_dir() else FileVideo)(v.path, v.name) for v in found]
+    return Found(
+        [
+            (FolderVideo if v.path.is_dir() else FileVideo)(v.path, v.name, frame_rate=frame_rate)
+            for v in found
+        ],
+        {},
+        [],
+    )
 
 
 def _search(given: str | os.PathLike[str], excluded: Path | None) -> list[_Found]:

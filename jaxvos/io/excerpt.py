@@ -34,7 +34,7 @@ class Sampling:
             raise UsageError(f"end must be a number of seconds after start, not {self.end}")
 
     def numbers(self, times: np.ndarray) -> np.ndarray:
-        """Which of the frames at `times` are taken."""
+        """Returns the indices of the frames at `times` that are taken."""
         times = times + _ROUNDING
         taken = np.flatnonzero((times >= self.start) & (times < (self.end or math.inf)))
         if self.fps is None:
@@ -71,27 +71,37 @@ class Excerpt(Video):
 
     @property
     def size(self) -> Size:
-        """The source's."""
+        """The source's width and height."""
         return self._source.size
 
     @property
     def times(self) -> np.ndarray:
-        """In the source."""
+        """Each frame's time in the source."""
         return self._source.times[self.numbers]
 
     @property
+    def timed(self) -> bool:
+        """Whether the source's times are real."""
+        return self._source.timed
+
+    @property
+    def damage(self) -> str | None:
+        """What is known to be damaged anywhere in the source."""
+        return self._source.damage
+
+    @property
     def stems(self) -> tuple[str, ...]:
-        """In the source."""
+        """The name of each frame's mask, as in the source."""
         return self._taken(self._source.stems)
 
     @property
     def image_names(self) -> tuple[str, ...] | None:
-        """In the source."""
+        """The name of each frame's file, if it has one."""
         names = self._source.image_names
         return names and self._taken(names)
 
     def fingerprint(self) -> str:
-        """The source's."""
+        """Returns the source's fingerprint."""
         return self._source.fingerprint()
 
     def _taken(self, names: Sequence[str]) -> tuple[str, ...]:

@@ -17,7 +17,7 @@ _FRAMES = 120
 
 
 def preview(video: Video, masks: Sequence[np.ndarray], labels: Mapping[int, str]) -> str:
-    """A `<video>` element. A long video is shown by evenly spread frames, as a time-lapse."""
+    """Returns a `<video>` element, which shows a long video as a time-lapse."""
     step, size = -(-len(video) // _FRAMES), fit_within(video.size, _SIDE)
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "preview.mp4")

@@ -1,6 +1,7 @@
 """The interface that every source of frames gives."""
 
 import abc
+import math
 from collections.abc import Iterator, Sequence
 
 import cv2
@@ -26,10 +27,13 @@ class Video(abc.ABC):
 
     Attributes:
         name: The path of its outputs below each output folder, with `/` between the parts.
+        frame_rate: The frames a second that were given for a source without timestamps, or None.
     """
 
-    def __init__(self, name: str) -> None:
-        self.name = name
+    def __init__(self, name: str, frame_rate: float | None = None) -> None:
+        if frame_rate is not None and not 0 < frame_rate < math.inf:
+            raise UsageError(f"frame_rate must be a positive number, not {frame_rate}")
+        self.name, self.frame_rate = name, frame_rate
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}(name={self.name!r})"
@@ -45,7 +49,20 @@ class Video(abc.ABC):
     @property
     def times(self) -> np.ndarray:
         """Seconds from the source's first frame to each frame: float64, strictly increasing."""
-        return np.arange(len(self)) / NOMINAL_FPS
+        return np.arange(len(self)) / (self.frame_rate or NOMINAL_FPS)
+
+    @property
+    def timed(self) -> bool:
+        """Whether `times` are real, and not merely counted at `NOMINAL_FPS`."""
+        return self.frame_rate is not None
+
+    @property
+    def damage(self) -> str | None:
+        """A sentence on what is known to be damaged in the source, or None.
+
+        Reading may reveal more than `len` does, so ask after reading.
+        """
+        return None
 
     @property
     def stems(self) -> tuple[str, ...]:
@@ -69,7 +86,7 @@ class Video(abc.ABC):
 
     @abc.abstractmethod
     def fingerprint(self) -> str:
-        """A hash of the source's content. It reads all of it."""
+        """Returns a hash of the source's content, for which it reads all of it."""
 
     def read(
         self, start: int = 0, stop: int | None = None, *, step: int = 1, size: Size | None = None

@@ -11,15 +11,17 @@ from jaxvos.io.video import Size, Video, check_size, resized
 
 
 class ArrayVideo(Video):
-    """A uint8 RGB array `[T, H, W, 3]`, at the nominal frame rate.
+    """A uint8 RGB array `[T, H, W, 3]`, at `frame_rate` or else the nominal rate.
 
     >>> video = ArrayVideo(np.zeros((5, 48, 64, 3), np.uint8), "dark")
     >>> len(video), video.size, next(video.read(size=(32, 24))).shape
     (5, (64, 48), (24, 32, 3))
     """
 
-    def __init__(self, frames: npt.ArrayLike, name: str = "video") -> None:
-        super().__init__(name)
+    def __init__(
+        self, frames: npt.ArrayLike, name: str = "video", *, frame_rate: float | None = None
+    ) -> None:
+        super().__init__(name, frame_rate)
         try:
             array = np.asarray(frames)
         except ValueError as error:
@@ -43,7 +45,7 @@ class ArrayVideo(Video):
         return size
 
     def fingerprint(self) -> str:
-        """A hash of the shape and the pixels."""
+        """Returns a hash of the shape and the pixels."""
         digest = hashlib.sha256(repr(self._frames.shape).encode())
         for frame in self._frames:
             digest.update(frame.tobytes())

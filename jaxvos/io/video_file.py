@@ -65,9 +65,15 @@ class FileVideo(Video):
         path: The file, as an absolute path.
     """
 
-    def __init__(self, path: str | os.PathLike[str], name: str | None = None) -> None:
+    def __init__(
+        self,
+        path: str | os.PathLike[str],
+        name: str | None = None,
+        *,
+        frame_rate: float | None = None,
+    ) -> None:
         self.path = Path(path).absolute()
-        super().__init__(name or self.path.stem)
+        super().__init__(name or self.path.stem, frame_rate)
 
     @functools.cached_property
     def _header(self) -> _Header:
@@ -95,6 +101,11 @@ class FileVideo(Video):
     def times(self) -> np.ndarray:
         """Seconds from the first frame to each frame, from the file's timestamps."""
         return self._index.times.copy()
+
+    @property
+    def timed(self) -> bool:
+        """True: a file's times are those at which it plays."""
+        return True
 
     def fingerprint(self) -> str:
         """A hash of the file's bytes."""

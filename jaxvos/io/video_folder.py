@@ -21,9 +21,15 @@ class FolderVideo(Video):
         path: The folder, as an absolute path.
     """
 
-    def __init__(self, path: str | os.PathLike[str], name: str | None = None) -> None:
+    def __init__(
+        self,
+        path: str | os.PathLike[str],
+        name: str | None = None,
+        *,
+        frame_rate: float | None = None,
+    ) -> None:
         self.path = Path(path).absolute()
-        super().__init__(name or self.path.name)
+        super().__init__(name or self.path.name, frame_rate)
 
     @functools.cached_property
     def files(self) -> tuple[Path, ...]:
