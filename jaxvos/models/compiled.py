@@ -1,14 +1,15 @@
 """Runs networks under `jit` with little overhead per call."""
 
 import functools
+import os
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 import jax
 import jax.numpy as jnp
 from flax import nnx
 from jax.typing import DTypeLike
-from numpy._core._multiarray_umath import __cpu_features__
 
 from jaxvos.errors import UsageError
 
@@ -16,22 +17,45 @@ Network = TypeVar("Network", bound=nnx.Module)
 Arguments = ParamSpec("Arguments")
 Output = TypeVar("Output")
 
+_CPU_INFO = Path("/proc/cpuinfo")
+_AMD_WITH_BFLOAT16 = ("gfx908", "gfx90a", "gfx94", "gfx95", "gfx11", "gfx12")  # CDNA; RDNA 3 on.
+
+
+def default_device() -> jax.Device:
+    """Returns the device that computations go to, which `jax.default_device` may have changed."""
+    chosen = jax.config.jax_default_device  # type: ignore[attr-defined]
+    return chosen if isinstance(chosen, jax.Device) else jax.local_devices(backend=chosen)[0]
+
 
 def dtype_of(precision: str) -> DTypeLike:
-    """The dtype that a config's `precision` names.
+    """Returns the dtype that a config's `precision` names.
 
-    "auto" is bfloat16 where the default device has units for it, and float32 elsewhere.
+    "auto" is what `$JAXVOS_PRECISION` names. Without that, it is bfloat16 where the default device
+    has units for it, and float32 elsewhere.
     """
-    if precision in ("float32", "bfloat16"):
-        return jnp.dtype(precision)
-    if precision != "auto":
-        raise UsageError(f"precision must be auto, float32 or bfloat16, not {precision!r}")
-    device = jax.devices()[0]
+    source = "precision"
+    if precision == "auto":
+        source, precision = "JAXVOS_PRECISION", os.environ.get("JAXVOS_PRECISION") or "auto"
+    if precision == "auto":
+        precision = "bfloat16" if _has_bfloat16(default_device()) else "float32"
+    if precision not in ("float32", "bfloat16"):
+        raise UsageError(f"{source} must be auto, float32 or bfloat16, not {precision!r}")
+    return jnp.dtype(precision)
+
+
+def _has_bfloat16(device: jax.Device) -> bool:
     if device.platform == "cpu":
-        native = __cpu_features__.get("AVX512BF16", False)
-    else:
-        native = float(getattr(device, "compute_capability", 8)) >= 8
-    return jnp.dtype(jnp.bfloat16 if native else jnp.float32)
+        return _cpu_has_bfloat16()
+    # NVIDIA's is a version, such as "8.6". AMD's is a name, such as "gfx90a". A TPU has none.
+    capability = str(getattr(device, "compute_capability", ""))
+    if capability.startswith("gfx"):
+        return capability.startswith(_AMD_WITH_BFLOAT16)
+    return float(capability) >= 8 if capability else device.platform == "tpu"
+
+
+@functools.cache
+def _cpu_has_bfloat16() -> bool:
+    return _CPU_INFO.exists() and "avx512_bf16" in _CPU_INFO.read_text()
 
 
 def bind(

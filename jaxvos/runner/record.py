@@ -10,15 +10,16 @@ from collections.abc import Mapping
 from pathlib import Path
 
 import cv2
-import jax
+
+from jaxvos.models.compiled import default_device
 
 _PACKAGES = ("jaxvos", "jax", "jaxlib", "flax", "numpy", "av")
 
 
 def environment() -> dict[str, object]:
-    """The versions and the device."""
+    """Returns the versions and the device."""
     versions = {name: importlib.metadata.version(name) for name in _PACKAGES}
-    device = jax.local_devices()[0]
+    device = default_device()
     return {
         "versions": {**versions, "python": platform.python_version(), "opencv": cv2.__version__},
         "device": {"platform": device.platform, "kind": device.device_kind},
