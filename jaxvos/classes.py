@@ -43,8 +43,13 @@ _SPELLINGS = {name: name for name in COCO_CLASSES} | {
 
 
 def plain(name: str) -> str:
-    """A name in lower case, with single spaces for any `_` or `-`."""
+    """Returns a name in lower case, with single spaces for any `_` or `-`."""
     return re.sub(r"[\s_-]+", " ", name).strip().casefold()
+
+
+def spelling(name: str) -> str:
+    """Returns COCO's spelling of a name if it has one, and else the `plain` name."""
+    return _SPELLINGS.get(plain(name), plain(name))
 
 
 def canonical(name: str) -> str:

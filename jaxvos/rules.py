@@ -37,15 +37,15 @@ SHARE = Rule("above 0 and at most 1", lambda x: 0 < x <= 1)
 
 
 def at_least(least: float) -> Rule:
-    """No less than `least`."""
+    """Returns the rule that a number is no less than `least`."""
     return Rule(f"at least {least}", lambda x: x >= least)
 
 
 def multiple_of(step: int) -> Rule:
-    """A positive multiple of `step`."""
+    """Returns the rule that a number is a positive multiple of `step`."""
     return Rule(f"a positive multiple of {step}", lambda x: x > 0 and x % step == 0)
 
 
 def one_of(*choices: str) -> Rule:
-    """Any of `choices`."""
+    """Returns the rule that a value is one of `choices`."""
     return Rule(" or ".join(choices), lambda x: x in choices)

@@ -25,7 +25,7 @@ def residual_flow(flow: np.ndarray, boxes: np.ndarray) -> np.ndarray:
 
 
 def own_motion(residual: np.ndarray, boxes: np.ndarray) -> np.ndarray:
-    """How many pixels the content of each box moves against the scene around it.
+    """Returns how many pixels the content of each box moves against the scene around it.
 
     Parallax leaves a residual on still things too, but there the surroundings share it. So the
     motion is the smaller of the residual and its difference from that of a ring round the box.
@@ -42,7 +42,7 @@ def own_motion(residual: np.ndarray, boxes: np.ndarray) -> np.ndarray:
 
 
 def moving_regions(residual: np.ndarray, *, least_step: float, least_area: float) -> np.ndarray:
-    """The (n, 4) boxes of the regions that move as one against the scene.
+    """Returns the (n, 4) boxes of the regions that move as one against the scene.
 
     Water, leaves and changing digits move every way at once, and so are left out.
 

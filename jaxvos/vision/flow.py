@@ -11,7 +11,7 @@ Flow = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 
 def grey(image: np.ndarray) -> np.ndarray:
-    """An RGB image's luma."""
+    """Returns an RGB image's luma."""
     return cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
 
 
@@ -36,7 +36,7 @@ def dense_flow(
 
 @functools.lru_cache(maxsize=16)
 def pixel_grid(height: int, width: int) -> np.ndarray:
-    """Each pixel's (x, y), as (height, width, 2) float32 that is shared and so read-only."""
+    """Returns each pixel's (x, y), as a shared, read-only (height, width, 2) float32 array."""
     grid = np.stack(np.meshgrid(np.arange(width), np.arange(height)), -1).astype(np.float32)
     grid.flags.writeable = False
     return grid
@@ -48,7 +48,12 @@ def sample(image: np.ndarray, points: np.ndarray) -> np.ndarray:
     return cv2.remap(image, points, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
 
 
+def warp(image: np.ndarray, flow: np.ndarray) -> np.ndarray:
+    """Returns a uint8 image read at each pixel plus its flow, for the host to compare."""
+    return sample(image, pixel_grid(*flow.shape[:2]) + flow)
+
+
 def box_points(boxes: np.ndarray, steps: int, extent: float) -> np.ndarray:
-    """A square lattice over the middle `extent` of each box: (boxes, steps², 2)."""
+    """Returns a square lattice over the middle `extent` of each box: (boxes, steps², 2)."""
     lattice = (pixel_grid(steps, steps).reshape(-1, 2) / (steps - 1) - 0.5) * extent + 0.5
     return boxes[:, None, :2] + lattice * (boxes[:, None, 2:] - boxes[:, None, :2]) - 0.5

@@ -34,7 +34,7 @@ def superpixels(
 
 
 def region_areas(regions: np.ndarray, count: int) -> np.ndarray:
-    """The number of pixels of each id below `count`."""
+    """Returns the number of pixels of each id below `count`."""
     return np.bincount(regions.ravel(), minlength=count)
 
 
@@ -47,7 +47,7 @@ def region_means(regions: np.ndarray, values: np.ndarray, count: int) -> np.ndar
 
 
 def adjacent_pairs(regions: np.ndarray) -> np.ndarray:
-    """The superpixels that share a border, as (2, pairs), each pair once and lower id first."""
+    """Returns the (2, pairs) superpixels that share a border, each pair once, lower id first."""
     first = np.concatenate([regions[:, :-1], regions[:-1]], None)
     second = np.concatenate([regions[:, 1:], regions[1:]], None)
     border = first != second
@@ -78,7 +78,7 @@ def flow_links(
 
 
 def _count_pairs(first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The distinct pairs in order, and how often each occurs."""
+    """Returns the distinct pairs in order, and how often each occurs."""
     base = int(second.max(initial=0)) + 1
     keys, counts = np.unique(first.astype(np.int64) * base + second, return_counts=True)
     return np.stack(np.divmod(keys, base)).astype(np.int32), counts

@@ -13,20 +13,25 @@ _MAX_STRETCH = 1.8
 
 
 def fit_within(size: tuple[int, int], side: int) -> tuple[int, int]:
-    """A width and height, shrunk if need be until the longer is `side`."""
+    """Returns a width and height, shrunk if need be until the longer is `side`."""
     width, height = np.maximum(np.round(np.multiply(size, min(side / max(size), 1))), 1)
     return int(width), int(height)
 
 
+def whole(image: np.ndarray) -> np.ndarray:
+    """Returns the window that is all of an image."""
+    return np.array([0, 0, image.shape[1], image.shape[0]])
+
+
 def nearest_shape(sizes: Iterable[tuple[int, int]], size: tuple[int, int]) -> tuple[int, int]:
-    """Of several widths and heights, the one that stretches `size` least."""
+    """Returns the one of several sizes that stretches `size` least."""
     return min(sizes, key=lambda other: abs(np.log(other[0] / other[1] * size[1] / size[0])))
 
 
 def window_around(
     boxes: np.ndarray, size: tuple[int, int], *, margin: float, smallest: float
 ) -> np.ndarray:
-    """The window that holds all `boxes`, within a frame of `size`.
+    """Returns the window that holds all `boxes`, within a frame of `size`.
 
     Args:
         boxes: (n, 4), in pixels.
@@ -43,7 +48,7 @@ def window_around(
 
 
 def crop(image: np.ndarray, window: np.ndarray, side: int) -> np.ndarray:
-    """The canvas of an image's window."""
+    """Returns the canvas of an image's window."""
     x0, y0, x1, y1 = window
     shrinks = min(x1 - x0, y1 - y0) > 1.5 * side
     method = cv2.INTER_AREA if shrinks else cv2.INTER_LINEAR
@@ -51,12 +56,12 @@ def crop(image: np.ndarray, window: np.ndarray, side: int) -> np.ndarray:
 
 
 def to_canvas(box: np.ndarray, window: np.ndarray, side: int) -> np.ndarray:
-    """A box of the frame, in the pixels of a window's canvas."""
+    """Returns a box of the frame, in the pixels of a window's canvas."""
     return (box - np.tile(window[:2], 2)) / np.tile(window[2:] - window[:2], 2) * side
 
 
 def mask_box(mask: np.ndarray, window: np.ndarray) -> np.ndarray:
-    """The box, in the frame, of a boolean mask on a window's canvas."""
+    """Returns the box, in the frame, of a boolean mask on a window's canvas."""
     x, y, width, height = cv2.boundingRect(mask.view(np.uint8))
     scale = (window[2:] - window[:2]) / mask.shape[::-1]
     return np.array([x, y, x + width, y + height]) * np.tile(scale, 2) + np.tile(window[:2], 2)

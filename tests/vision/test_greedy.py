@@ -4,7 +4,7 @@ import scipy.sparse
 from hypothesis import given
 from hypothesis import strategies as st
 
-from jaxvos.recipes.default.blocks import maximise
+from jaxvos.vision.greedy import maximise
 
 
 @given(st.integers(0, 9999), st.sampled_from([1, 40, 300]))
