@@ -28,10 +28,13 @@ class Bright:
 
     def discover(self, clip, tags):
         self.calls.append("discover")
-        masks = clip.restore([])
-        for image in clip.frames(range(len(masks), len(clip.times)), clip.size):
-            masks.append(image[..., 0] > 200)
-            clip.checkpoint(masks)
+
+        def advance(masks):
+            for image in clip.frames(range(len(masks), len(clip.times)), clip.size):
+                masks.append(image[..., 0] > 200)
+                yield masks
+
+        masks = clip.resumable("threshold", None, advance, [])
         return (bool(np.any(masks)), len(masks)), masks
 
     def select(self, summaries, tags, keep_all):

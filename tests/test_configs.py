@@ -1,14 +1,26 @@
 import pytest
 from ml_collections import ConfigDict
 
-from jaxvos import configs
+from jaxvos import configs, training
 from jaxvos.errors import UsageError
 from jaxvos.recipes import registry
+from tools import experiments
 
 
 @pytest.mark.parametrize("name", configs.NAMED)
 def test_each_named_config_makes_its_recipe(name):
     assert type(registry.build(configs.load(name))).__name__.lower() == configs.load(name).recipe
+
+
+@pytest.mark.parametrize("path", sorted(experiments.FOLDER.glob("*_*.py")), ids=lambda p: p.stem)
+def test_each_experiment_is_valid_and_differs_from_its_preset(path):
+    config = configs.load(path)
+    if "recipe" in config:
+        registry.build(config)
+        assert config != configs.load(config.recipe)
+    else:
+        training.config.check(config)
+        assert config != training.get_config()
 
 
 def test_overrides_take_each_fields_type():
@@ -42,7 +54,7 @@ def test_a_file_is_read_and_given_settings_are_copied(tmp_path):
         ("default", {"track.side": "None"}, "numeric"),
         ("default", {"select.alike": "'a','b'"}, "numeric"),
         ("default", {"precision": "half"}, "auto, float32 or bfloat16"),
-        (ConfigDict({"recipe": "default"}), {}, "lacks the field link.glimpse"),
+        (ConfigDict({"recipe": "default"}), {}, "lacks the field link.half_life"),
         (ConfigDict({**configs.load(), "sid": 3}), {}, "unknown field sid"),
         ("default", {"select.bonus": "1"}, "below select.opening_cost"),
         ("default", {"recipe": "magic"}, "does not have"),

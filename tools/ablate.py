@@ -2,11 +2,13 @@
 
     python -m tools.ablate --videos=DAVIS/videos --truth=DAVIS/masks --tags=tags.csv
 
-Choices of tracklets are scored quickly: on every third sampled frame, the chosen boxes prompt
-SAM 2. An object is false if under half of its mask lies in the truth. Painting is scored in full.
+`configs/ablate.py` has the settings. Choices of tracklets are scored quickly: on some sampled
+frames, the chosen boxes prompt SAM 2. An object is false if under half of its mask lies in the
+truth. Painting is scored in full.
 """
 
 import collections
+import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -20,27 +22,21 @@ from jaxvos.cli.cache import keep_compiled_programs
 from jaxvos.evaluation import jaccard
 from jaxvos.io import Video, find_videos, read_mask, read_tags
 from jaxvos.io.excerpt import Excerpt, Sampling
-from jaxvos.models import sam2
+from jaxvos.models.tracker import Sam2Tracker
 from jaxvos.recipes.base import Choice
-from jaxvos.recipes.default import Default, Detections, Tracklet
+from jaxvos.recipes.default import Default, Detections, MaskTracker, Prompt, Tracklet
 from jaxvos.recipes.default.discover import Timeline
-from jaxvos.recipes.tracker import Tracker, compile_tracker
 from jaxvos.runner.frames import Frames
+from jaxvos.runner.shelf import Shelf
 from jaxvos.vision import windows
+from tools import experiments
 from tools.benchmark.measure import markdown
 
 _VIDEOS = flags.DEFINE_string("videos", None, "A folder of videos.", required=True)
 _TRUTH = flags.DEFINE_string("truth", None, "Their true masks.", required=True)
 _TAGS = flags.DEFINE_string("tags", None, "The true class of some of them.", required=True)
 
-_SIDE = 384
-_THRESHOLDS = (0.9, 0.99, 0.999)
-_PAINTINGS = {
-    "As configured": {},
-    "No mean field": {"paint.iterations": "0"},
-    "No bias": {"paint.bias": "0"},
-    "Warps weighted by time alone": {"paint.error_scale": "1e4"},
-}
+_PLAN = experiments.load("ablate")
 
 
 class Found(NamedTuple):
@@ -54,9 +50,11 @@ class Found(NamedTuple):
 class Judge:
     """Scores choices of tracklets against the truth. It encodes each frame once."""
 
-    def __init__(self, tracker: Tracker, truth: Path, tags: Mapping[str, Sequence[str]]) -> None:
+    def __init__(
+        self, tracker: MaskTracker, truth: Path, tags: Mapping[str, Sequence[str]]
+    ) -> None:
         self._tracker, self._truth, self._tags = tracker, truth, tags
-        self._features: dict[tuple[str, int], sam2.Features] = {}
+        self._features: dict[tuple[str, int], Any] = {}
 
     def truth(self, video: Video, frame: int) -> np.ndarray:
         """A frame's true mask."""
@@ -79,7 +77,7 @@ class Judge:
     def _score(self, found: Found, plan: Sequence[Tracklet]) -> tuple[float, int]:
         overlaps, shares = [], collections.defaultdict(list)
         samples = np.concatenate(found.timeline.shots)
-        for frame in samples[min(1, len(samples) - 1) :: 3].tolist():
+        for frame in samples[min(1, len(samples) - 1) :: _PLAN.stride].tolist():
             truth = self.truth(found.video, frame)
             union = np.zeros_like(truth)
             for index, tracklet in enumerate(plan):
@@ -93,10 +91,10 @@ class Judge:
     def _mask(self, video: Video, frame: int, box: np.ndarray) -> np.ndarray:
         if (key := (video.name, int(video.numbers[frame]))) not in self._features:
             (image,) = video.read_at([frame], video.size)
-            canvas = windows.crop(image, np.array([0, 0, *video.size]), _SIDE)
-            self._features[key] = self._tracker.encode(canvas)
-        prediction = self._tracker.prompt(self._features[key], (box * _SIDE).astype(np.float32))
-        return cv2.resize(np.asarray(prediction.logits)[0], video.size) > 0
+            canvas = windows.crop(image, windows.whole(image), _PLAN.side)
+            (self._features[key],) = self._tracker.encode([canvas])
+        (mask,) = self._tracker.prompt(self._features[key], [Prompt(box * _PLAN.side)])
+        return cv2.resize(mask.logits, video.size) > 0
 
 
 def _discover(recipe: Default, videos: Sequence[Video]) -> list[Found]:
@@ -110,7 +108,7 @@ def _select(recipe: Default, found: Sequence[Found]) -> list[Choice]:
 def selection_table(found: Sequence[Found], choices: Sequence[Choice], judge: Judge) -> str:
     """Facility location against keeping what the detector is sure of, and motion alone."""
     rows = [["Facility location", *judge.row(found, [c.plan for c in choices])]]
-    for least in _THRESHOLDS:
+    for least in _PLAN.thresholds:
         plans = [[t for t in each.tracklets if t.confidences.mean() >= least] for each in found]
         rows.append([f"Mean confidence of {least} or more", *judge.row(found, plans)])
     blind = Default(configs.load(), detect=lambda image: Detections.of(image, [], [], []))
@@ -133,27 +131,16 @@ def collection_table(recipe: Default, groups: Mapping[str, Sequence[Found]], jud
     return markdown(["Collection", "J", "Objects", "False", "Right class"], rows)
 
 
-class _Remembering(Frames):
-    """Keeps the last checkpoint, so that a second `segment` only paints."""
-
-    def __init__(self, video: Video) -> None:
-        super().__init__(video)
-        saved: dict[str, Any] = {}
-        self.checkpoint = lambda state: saved.update(state=state)
-        self.restore = lambda fresh: saved.get("state", fresh)
-
-
 def painting_table(found: Sequence[Found], choices: Sequence[Choice], judge: Judge) -> str:
     """J with each part of painting left out, from the same keyframes."""
     scores = collections.defaultdict(list)
     for (video, _, timeline), choice in zip(found, choices, strict=True):
-        clip = _Remembering(video)
-        for name, changes in _PAINTINGS.items():
-            masks = (
-                Default(configs.load("default", changes)).segment(clip, timeline, choice.plan).masks
-            )
-            overlaps = [jaccard(mask > 0, judge.truth(video, t)) for t, mask in enumerate(masks)]
-            scores[name].append(np.mean(overlaps[1:-1]))
+        with tempfile.TemporaryDirectory() as work:  # So that tracking is done once.
+            clip = Frames(video, shelf=Shelf(Path(work)))
+            for name in _PLAN.paintings.split(","):
+                masks = Default(experiments.load(name)).segment(clip, timeline, choice.plan).masks
+                ious = [jaccard(mask > 0, judge.truth(video, t)) for t, mask in enumerate(masks)]
+                scores[name].append(np.mean(ious[1:-1]))
     rows = ([name, f"{np.mean(values):.4f}"] for name, values in scores.items())
     return markdown([f"Painting, {len(found)} clips", "J"], rows)
 
@@ -166,19 +153,20 @@ def main(argv: Sequence[str]) -> None:
     videos, recipe = find_videos([_VIDEOS.value]), Default(configs.load())
     tags = read_tags(_TAGS.value, [video.name for video in videos]).by_video
     spelt = {name: [*map(recipe.canonical, given)] for name, given in tags.items()}
-    judge = Judge(compile_tracker(sam2.load()), Path(_TRUTH.value), spelt)
+    judge = Judge(Sam2Tracker(), Path(_TRUTH.value), spelt)
     found = _discover(recipe, videos)
     choices = _select(recipe, found)
     print(selection_table(found, choices, judge), end="\n\n", flush=True)
 
-    # Classes repeat among the half-seconds of the tagged videos, and each shows little.
+    # Classes repeat among short pieces of the tagged videos, and each shows little.
+    length = _PLAN.piece_seconds
     pieces: list[Video] = [
-        Excerpt(video, Sampling(start=start, end=start + 0.51))
+        Excerpt(video, Sampling(start=start, end=start + length + 0.01))
         for video in videos
         if video.name in tags
-        for start in np.arange(0, video.times[-1] - 0.49, 0.5).tolist()
+        for start in np.arange(0, video.times[-1] - length + 0.01, length).tolist()
     ]
-    groups = {"clips": found, "half-seconds": _discover(recipe, pieces)}
+    groups = {"clips": found, "pieces": _discover(recipe, pieces)}
     print(collection_table(recipe, groups, judge), end="\n\n", flush=True)
     print(painting_table(found[2::3], choices[2::3], judge))
 

@@ -16,13 +16,13 @@ from absl import app, flags
 from ml_collections import ConfigDict
 
 import jaxvos
-from jaxvos import configs
 from jaxvos.cli.cache import keep_compiled_programs
 from jaxvos.errors import JaxvosError, UsageError, VideoError
 from jaxvos.evaluation import Report, evaluate
 from jaxvos.io import Video, find_videos, write_json
 from jaxvos.io.datasets import YOUTUBE_OBJECTS_CLASSES, youtube_objects
 from jaxvos.io.names import entries
+from tools import experiments
 
 MEAN, CLASS_AP = "mean", "class AP"
 MOVICS_SETS = ("chicken_turtle", "zebra_lion", "giraffe_elephant", "tiger")
@@ -33,10 +33,9 @@ Figures = dict[str, float]
 
 
 class Method(NamedTuple):
-    """A named config, its switches, and whether it is given the tags."""
+    """A built-in config or an experiment in `configs/`, and whether it is given the tags."""
 
     config: str
-    switches: Mapping[str, str] = {}
     tagged: bool = False
 
 
@@ -44,10 +43,10 @@ METHODS = {
     "fst": Method("fst"),
     "tsai-tagged": Method("tsai2016", tagged=True),
     "tsai-untagged": Method("tsai2016"),
-    "tsai-no-tracking": Method("tsai2016", {"tracking": "False"}),
-    "tsai-class-free": Method("tsai2016", {"class_free": "True"}),
-    "wang-pooling": Method("wang2017", {"mining.enabled": "False"}, tagged=True),
-    "wang-mining": Method("wang2017", {"selection.enabled": "False"}, tagged=True),
+    "tsai-no-tracking": Method("tsai2016_no_tracking"),
+    "tsai-class-free": Method("tsai2016_class_free"),
+    "wang-pooling": Method("wang2017_pooling", tagged=True),
+    "wang-mining": Method("wang2017_mining", tagged=True),
     "wang": Method("wang2017", tagged=True),
 }
 
@@ -154,15 +153,15 @@ DATASETS: dict[str, Callable[[Path, Run], Figures]] = {
 
 def settings(method: Method, changes: Sequence[str]) -> ConfigDict:
     """Loads a method's config, with those of the `CONFIG.FIELD=VALUE` changes that name it."""
-    overrides = {}
+    overrides, recipe = {}, experiments.load(method.config).recipe
     for change in changes:
         target, equals, value = change.partition("=")
         config, _, field = target.partition(".")
         if not equals or config not in {m.config for m in METHODS.values()}:
             raise UsageError(f"--set={change}: expected a form like tsai2016.segments.fcn=PATH")
-        if config == method.config:
+        if config == recipe:
             overrides[field] = value
-    return configs.load(method.config, {**overrides, **method.switches})
+    return experiments.load(method.config, overrides)
 
 
 def render(table: Table, ours: Mapping[str, Figures]) -> str:

@@ -1,6 +1,11 @@
 """The fast recipe: detections on sampled frames, SAM 2 on keyframes, and flow between them."""
 
+import numpy as np
 from ml_collections import ConfigDict
+
+from jaxvos.models import sam2
+from jaxvos.models.compiled import dtype_of
+from jaxvos.rules import POSITIVE, SHARE, Rule, at_least, multiple_of, one_of
 
 
 def get_config() -> ConfigDict:
@@ -21,8 +26,6 @@ def get_config() -> ConfigDict:
                 "cut_match": 0.4,
                 # Less confident detections are dropped.
                 "confidence": 0.5,
-                # So is the less confident of two boxes with a greater IoU than this.
-                "overlap": 0.85,
                 # A region that moves against the scene at `speed` frame sizes a second, and fills
                 # `area` of the frame, is a detection of this `confidence` with no class. It needs
                 # so many `sightings`, and counts only while there is no other subject.
@@ -33,10 +36,8 @@ def get_config() -> ConfigDict:
                 "patience": 15.0,
                 # Seconds of absence after which an object's last place counts half.
                 "half_life": 3.0,
-                # Raising this links on weaker evidence.
-                "slack": 0.0,
                 # An object that is detected only once needs this confidence: a brief visit.
-                "glimpse": 0.97,
+                "single_confidence": 0.97,
             },
             "select": {
                 # A tracklet is kept if it covers this much prominence; the leader has 1.
@@ -100,54 +101,57 @@ def get_config() -> ConfigDict:
                 # Grey levels that the flow may fail to explain from one keyframe to the next,
                 # as the root of the sum of each frame's square.
                 "warp_error": 15.0,
-                # Keyframes also close up where a detection comes, goes, or grows by this factor.
-                "growth": 1.6,
-                # Frames between keyframes that are added for these reasons, at least.
+                # Frames between the keyframes that are added for that reason, at least.
                 "min_gap": 1,
-                # The first prompt is the earliest detection that is `nearly` as good as the best
-                # one in a tracklet's first `lead` seconds.
-                "lead": 2.0,
-                "nearly": 0.85,
                 # Seconds for which an object is sought that is neither detected nor seen.
                 "patience": 1.0,
                 # Seconds for which SAM 2 follows an object that is not detected.
                 "coast": 5.0,
-                # The window's margin, as a share of its objects' size, and its least size, as a
-                # share of the frame's shorter side.
+                # The window's margin, as a share of its objects' size.
                 "margin": 0.15,
-                "smallest": 0.3,
-                # A detection within `guide` seconds places the window. Otherwise the last mask
-                # does, grown by `slack` times its size on each side.
-                "guide": 0.15,
-                "slack": 0.2,
-                # A detection of confidence `trust`, whose box IoU with the mask is below
-                # `agreement`, restarts the object if its own mask is better by `edge`.
-                "trust": 0.95,
-                "agreement": 0.7,
-                "edge": 0.1,
-            },
-            "merge": {
-                # Two masks coincide if each has this share of itself in the other.
-                "overlap": 0.8,
-                # A tracklet whose class is less probable than this may be a part of any object.
-                "sure": 0.85,
             },
             "paint": {
-                # The canvas's side, and its window's margin and least size, as for tracking.
+                # The canvas's side, and its window's margin, as for tracking.
                 "side": 384,
                 "margin": 0.2,
-                "smallest": 0.2,
                 # Added to SAM 2's logits, which fall short on thin parts and where objects meet.
                 "bias": 0.5,
                 # The arguments of `vision.flow.dense_flow`.
                 "flow": {"level": 0, "stride": 4, "refinements": 0},
-                # A warp's weight is 1 / (error_scale + error)², with the error in grey levels,
-                # averaged over a square of `error_blur` pixels.
+                # A warp's weight is 1 / (error_scale + error)², with the error in grey levels.
                 "error_scale": 2.0,
-                "error_blur": 7,
                 # Mean field's pairwise weight and rounds.
                 "smoothness": 2.0,
                 "iterations": 3,
             },
         }
     )
+
+
+def check(config: ConfigDict) -> None:
+    """Raises `UsageError`, naming the first field that is wrong."""
+    dtype_of(config.precision)
+    one_of(*sam2.PUBLISHED).check(config, "track.network")
+    multiple_of(sam2.SIZE_MULTIPLE).check(config, "track.side")
+    at_least(64).check(config, "working_side paint.side")
+    Rule(
+        "pairs of integers from 64",
+        lambda x: len(x) > 0 and all(np.shape(s) == (2,) and np.min(s) >= 64 for s in x),
+    ).check(config, "scan.sizes")
+    rising = Rule("two rising numbers", lambda x: np.shape(x) == (2,) and x[0] < x[1])
+    rising.check(config, "select.moving_speeds select.alike name.recognised")
+    SHARE.check(config, "scan.confidence scan.movers.confidence select.passer_by")
+    POSITIVE.check(
+        config,
+        "link.half_life select.opening_cost select.floor select.large_area select.neighbours "
+        "select.exemplars track.memories track.pointers track.warp_error track.min_gap "
+        "paint.error_scale paint.flow.stride",
+    )
+    at_least(0).check(
+        config,
+        "select.window select.bonus select.vote name.views track.coast track.margin "
+        "paint.margin paint.smoothness paint.iterations paint.flow.level paint.flow.refinements",
+    )
+    # Otherwise the other videos alone could make a speck a subject.
+    below_cost = Rule("below select.opening_cost", lambda x: x < config.select.opening_cost)
+    below_cost.check(config, "select.bonus")

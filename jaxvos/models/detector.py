@@ -12,7 +12,7 @@ from jaxvos.models import detr
 from jaxvos.models.pretrained import Pretrained
 from jaxvos.vision.detection import Detections, describe, middle
 
-_NEGLIGIBLE = 1e-4  # A class that is less probable is not listed.
+_NEGLIGIBLE = 1e-3  # A class that is less probable is not listed.
 
 
 class DetrDetector:
@@ -24,7 +24,9 @@ class DetrDetector:
         overlap: So is the less confident of two boxes with a greater IoU than this.
     """
 
-    def __init__(self, precision: str = "auto", *, confidence: float, overlap: float) -> None:
+    def __init__(
+        self, precision: str = "auto", *, confidence: float = 0.5, overlap: float = 0.85
+    ) -> None:
         self.network = Pretrained(detr.load, precision)
         self._confidence, self._overlap = confidence, overlap
 

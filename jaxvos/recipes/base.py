@@ -1,6 +1,6 @@
 """What the runner asks of a recipe, and what it gives one."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
@@ -22,24 +22,40 @@ class Clip(Protocol):
         """Each frame's time in seconds."""
 
     @property
+    def timed(self) -> bool:
+        """Whether the times are the source's own, and not those of a nominal frame rate."""
+
+    @property
     def masked(self) -> int:
         """How many frames an interrupted `segment` has masked. A recipe may begin after them."""
 
     def frames(self, indices: Sequence[int], size: tuple[int, int]) -> Iterator[np.ndarray]:
         """Streams the frames at rising or falling `indices`, as uint8 RGB scaled to `size`."""
 
-    def checkpoint(self, state: object) -> None:
-        """Offers all that the stage needs to go on from here. The runner saves it now and then."""
+    def cached(self, name: str, inputs: object, compute: Callable[[], State]) -> State:
+        """Returns `compute()`, or what an earlier run stored under this name for equal inputs.
 
-    def restore(self, fresh: State) -> State:
-        """Returns the state that an interrupted run of this stage saved, or else `fresh`."""
+        Args:
+            name: Of the step, within the recipe.
+            inputs: The step's settings, and all else that it depends on beside the frames, as plain
+                data or configs.
+            compute: The step.
+        """
+
+    def resumable(
+        self, name: str, inputs: object, advance: Callable[[State], Iterable[State]], state: State
+    ) -> State:
+        """Like `cached`, for a step that yields its state as it goes. Returns the last state.
+
+        `advance` is given `state`, or else the one that an interrupted run saved last.
+        """
 
 
 class Subject(NamedTuple):
     """An object that a recipe has chosen.
 
     Attributes:
-        class_name: In COCO's spelling.
+        class_name: In COCO's spelling, if COCO has the class.
         score: Confidence that the object is real, from 0 to 1.
         gain: What choosing it added to the selection's objective.
         group: Objects of one kind share this across videos.
@@ -55,7 +71,7 @@ class Verdict(NamedTuple):
     """What selection made of one tracklet.
 
     Attributes:
-        class_name: In COCO's spelling.
+        class_name: In COCO's spelling, if COCO has the class.
         first: Its first frame.
         last: Its last frame.
         gain: What it added to the objective or, if it was dropped, what it would have added.
@@ -104,7 +120,7 @@ class Recipe(Protocol[Summary, Payload]):
     Making a recipe is cheap: its networks load in `prepare`, once the call is known to be right.
     Until then it can be pickled. Threads may run its stages on several videos at once.
 
-    Summaries, payloads, plans and checkpoints are plain data: numbers, strings, bytes, arrays,
+    Summaries, payloads, plans and states are plain data: numbers, strings, bytes, arrays,
     ranges, and lists, tuples, dicts, named tuples and dataclasses of those.
     """
 

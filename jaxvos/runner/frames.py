@@ -34,7 +34,7 @@ class Frames:
         self._video, self._on_frame = video, on_frame
         self.size, self.times, self.masked = video.size, video.times, masked
         shelf = shelf or Shelf()
-        self.checkpoint, self.restore = shelf.checkpoint, shelf.restore
+        self.cached, self.resumable, self.timed = shelf.cached, shelf.resumable, video.timed
 
     def frames(self, indices: Sequence[int], size: Size) -> Iterator[np.ndarray]:
         """Streams the frames at rising or falling `indices`, as uint8 RGB scaled to `size`."""

@@ -13,6 +13,7 @@ from typing import Any
 import jax
 import msgpack
 import numpy as np
+from ml_collections import ConfigDict
 
 
 class _Kind(enum.IntEnum):
@@ -45,6 +46,8 @@ def digest(*values: object) -> str:
 
 
 def _encode(value: Any) -> object:
+    if isinstance(value, ConfigDict):
+        return value.to_dict()
     kind, parts = _Kind.RECORD, [type(value).__module__, type(value).__qualname__]
     content: list[Any]
     if isinstance(value, np.ndarray | np.generic | jax.Array) and not value.dtype.hasobject:

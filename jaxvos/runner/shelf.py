@@ -1,18 +1,19 @@
 """Where a stage leaves its work for the next stage, or for a later run."""
 
+import functools
 import time
 import zlib
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
 from jaxvos.io import atomic_path
-from jaxvos.runner.packing import pack, unpack
+from jaxvos.runner.packing import digest, pack, unpack
 
 CHECKPOINT_SECONDS = 10.0
 """The least time between checkpoints."""
 
 _WORK_PER_SAVE = 30  # A checkpoint grows with its video, so a large one is saved less often.
-_CHECKPOINT = "checkpoint"
 
 
 class Shelf:
@@ -21,8 +22,6 @@ class Shelf:
     def __init__(self, folder: Path | None = None) -> None:
         self._folder = folder
         self._held: dict[str, bytes] = {}
-        self._saved_at: float | None = None
-        self._pause = CHECKPOINT_SECONDS
 
     def put(self, name: str, value: object) -> None:
         """Stores a value, atomically."""
@@ -42,21 +41,28 @@ class Shelf:
             return default
         return unpack(packed)
 
-    def checkpoint(self, state: object) -> None:
-        """Saves a stage's state if that is due, and if it could outlive the run."""
-        now = time.monotonic()
-        if self._saved_at is None:
-            self._saved_at = now
-        if self._folder is not None and now - self._saved_at >= self._pause:
-            self.put(_CHECKPOINT, state)
-            self._saved_at = time.monotonic()
-            self._pause = max(CHECKPOINT_SECONDS, _WORK_PER_SAVE * (self._saved_at - now))
+    def cached(self, name: str, inputs: object, compute: Callable[[], Any]) -> Any:
+        """Returns a step's result. See `Clip.cached`."""
+        return self.resumable(name, inputs, lambda _: [compute()], None)
 
-    def restore(self, fresh: Any) -> Any:
-        """Returns the last checkpoint, or else `fresh`."""
-        return self.get(_CHECKPOINT, fresh)
+    def resumable(
+        self, name: str, inputs: object, advance: Callable[[Any], Iterable[Any]], state: Any
+    ) -> Any:
+        """Returns a step's last state, and saves its states now and then. See `Clip.resumable`.
 
-    def drop_checkpoint(self) -> None:
-        """Frees its space, once the stage's result is stored."""
-        if self._folder is not None:
-            (self._folder / _CHECKPOINT).unlink(missing_ok=True)
+        A name has one file, so other inputs replace what the earlier ones left.
+        """
+        if self._folder is None:
+            return functools.reduce(lambda _, later: later, advance(state), state)
+        file, key = f"step-{digest(name)}", digest(inputs)
+        saved_key, is_done, saved = self.get(file, (None, False, None))
+        if saved_key == key and is_done:
+            return saved
+        state = saved if saved_key == key else state
+        due = time.monotonic() + CHECKPOINT_SECONDS
+        for state in advance(state):  # noqa: B020
+            if (now := time.monotonic()) >= due:
+                self.put(file, (key, False, state))
+                due = now + max(CHECKPOINT_SECONDS, _WORK_PER_SAVE * (time.monotonic() - now))
+        self.put(file, (key, True, state))
+        return state

@@ -58,7 +58,6 @@ def discover(
         summary, payload = recipe.discover(clip, tags)
         shelf.put("payload", payload)
         shelf.put("summary", summary)
-        shelf.drop_checkpoint()
     return pack(summary)
 
 

@@ -13,21 +13,25 @@ from pathlib import Path
 from absl import app, flags, logging
 
 from jaxvos.io import find_videos, read_tags
+from tools import experiments
 from tools.benchmark import pipeline
 from tools.benchmark.measure import alone
 from tools.benchmark.pipeline import Source
 
 _ALL_PARTS = ("pipeline", "start", "growth", "solvers", "kernels")
+_PLAN = experiments.load("benchmark")
 
 _VIDEOS = flags.DEFINE_string("videos", None, "A folder of videos.", required=True)
 _TRUTH = flags.DEFINE_string("truth", None, "Their true masks.", required=True)
 _PARTS = flags.DEFINE_list("parts", ",".join(_ALL_PARTS), "The tables to make.")
-_CONFIGS = flags.DEFINE_list("configs", "default,quality", "To run on all videos, without tags.")
+_CONFIGS = flags.DEFINE_list("configs", _PLAN.configs, "To run on all videos, without tags.")
 _TAGGED = flags.DEFINE_list("tagged_configs", "", "To run on the tagged videos, with their tags.")
 _TAGS = flags.DEFINE_string("tags", None, "The tags file for those.")
-_SAMPLE = flags.DEFINE_list("sample", "dog-agility,rollerblade", "The peer's videos.")
-_SIDES = flags.DEFINE_list("peer_sides", "1024,512", "The sides of the peer's input.")
-_SINGLE = flags.DEFINE_string("single", "lucia", "The video for start and growth: one subject.")
+_SAMPLE = flags.DEFINE_list("sample", _PLAN.sample, "The peer's videos.")
+_SIDES = flags.DEFINE_list("peer_sides", _PLAN.peer_sides, "The sides of the peer's input.")
+_SINGLE = flags.DEFINE_string(
+    "single", _PLAN.single, "The video for start and growth: one subject."
+)
 _OUT = flags.DEFINE_string("out", None, "A folder in which to keep each run's output.")
 _PLOT = flags.DEFINE_string("plot", None, "An image file for the plot of J against speed.")
 

@@ -16,9 +16,9 @@ from absl import app, flags
 
 import jaxvos
 from jaxvos import configs
+from jaxvos.classes import COCO_CLASSES
 from jaxvos.cli.cache import keep_compiled_programs
 from jaxvos.io import OverlayWriter
-from jaxvos.recipes.default.kinds import LABELS
 from jaxvos.recipes.default.select import select
 from jaxvos.recipes.default.tracklet import Tracklet
 from tools.benchmark.measure import alone, own_peak
@@ -48,8 +48,7 @@ def street(count: int, rng: np.random.Generator) -> list[Tracklet]:
         corners = rng.uniform(0, 0.6, 2) + np.linspace(0, 0.1, 8)[:, None]
         boxes = np.hstack([corners, corners + rng.uniform(0.05, 0.3, 2)]).astype(np.float32)
         confidence = rng.uniform(0.7, 1)
-        classes = np.zeros(len(LABELS), np.float32)
-        classes[rng.integers(4)] = confidence
+        classes = {COCO_CLASSES[rng.integers(4)]: confidence}
         feature = rng.random(2048, np.float32)
         feature = (feature / np.linalg.norm(feature)).astype(np.float16)
         confidences = np.full(8, confidence, np.float32)

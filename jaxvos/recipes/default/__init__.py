@@ -2,6 +2,7 @@
 
 from jaxvos.recipes.default.recipe import Default
 from jaxvos.recipes.default.tracklet import Tracklet
-from jaxvos.recipes.detector import Detections
+from jaxvos.vision.detection import Detections
+from jaxvos.vision.tracking import MaskTracker, Prompt, TrackedMask
 
-__all__ = ["Default", "Detections", "Tracklet"]
+__all__ = ["Default", "Detections", "MaskTracker", "Prompt", "TrackedMask", "Tracklet"]

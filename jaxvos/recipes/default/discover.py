@@ -1,21 +1,21 @@
 """The first stage: one video to its tracklets of boxes."""
 
 import dataclasses
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple, Self
 
 import numpy as np
 from ml_collections import FrozenConfigDict
 
 from jaxvos.recipes.base import Clip
 from jaxvos.recipes.default import kinds
-from jaxvos.recipes.default.linking import Linker, Track
+from jaxvos.recipes.default.linking import Linker
 from jaxvos.recipes.default.prominence import prominence
-from jaxvos.recipes.default.recognition import Classifier, Recognitions, is_in_question
+from jaxvos.recipes.default.recognition import is_in_question
 from jaxvos.recipes.default.relations import relate
 from jaxvos.recipes.default.scan import CHANGE_GRID, scan
 from jaxvos.recipes.default.tracklet import Tracklet
-from jaxvos.recipes.detector import Detector
+from jaxvos.vision.detection import Detector
 from jaxvos.vision.flow import Flow
 
 
@@ -32,97 +32,72 @@ class Timeline(NamedTuple):
 
 
 @dataclasses.dataclass
-class _Progress:
+class ScanState:
     """What is known of the frames before `frame`."""
 
     timeline: Timeline
     frame: int = 0
-    tracklets: list[Tracklet] = dataclasses.field(default_factory=list)
-    # The next two are of the shot that is under way. Movers have a linker of their own.
+    detected: list[Tracklet] = dataclasses.field(default_factory=list)
+    movers: list[Tracklet] = dataclasses.field(default_factory=list)
+    # The next two are of the shot that is under way.
     samples: list[int] = dataclasses.field(default_factory=list)
     linkers: tuple[Linker, Linker] = dataclasses.field(default_factory=lambda: (Linker(), Linker()))
-    recognitions: Recognitions = dataclasses.field(default_factory=Recognitions)
+
+    @classmethod
+    def of(cls, clip: Clip) -> Self:
+        """Returns the state before the first frame."""
+        return cls(Timeline([], np.zeros((len(clip.times), CHANGE_GRID, CHANGE_GRID), np.uint8)))
 
 
-def discover(
-    clip: Clip,
-    tags: Sequence[str],
-    detect: Detector,
-    classify: Classifier,
-    flow: Flow | None,
-    config: FrozenConfigDict,
-) -> tuple[list[Tracklet], Timeline]:
-    """Scans a video, links its sightings, and asks the classifier about those in question.
-
-    A cut ends every tracklet.
-    """
-    change = np.zeros((len(clip.times), CHANGE_GRID, CHANGE_GRID), np.uint8)
-    state = clip.restore(_Progress(Timeline([], change)))
+def link(
+    clip: Clip, detector: Detector, flow: Flow, config: FrozenConfigDict, state: ScanState
+) -> Iterator[ScanState]:
+    """Scans the rest of a video into tracklets, and yields the state after each sampled frame."""
     shots, change = state.timeline
-    for frame, step in enumerate(scan(clip, detect, flow, state.frame, config.scan), state.frame):
+    steps = scan(clip, detector, flow, state.frame, config.scan)
+    for frame, step in enumerate(steps, state.frame):
         change[frame] = step.change
-        if step.sightings is None:
+        if step.observations is None:
             continue
-        for linker, sighting in zip(state.linkers, step.sightings, strict=True):
-            ended = linker.add(frame, clip.times[frame], sighting, config.link)
+        lists = state.detected, state.movers
+        for done, linker, observation in zip(lists, state.linkers, step.observations, strict=True):
+            ended = linker.add(frame, clip.times[frame], observation, config.link)
             if step.ends_shot:
                 ended += linker.close_before(np.inf, config.link)
-            state.tracklets += [_summarise(track, len(shots)) for track in ended]
+            done += [track.tracklet(len(shots)) for track in ended]
         state.samples.append(frame)
         if step.ends_shot:
             shots.append(np.array(state.samples))
             state.samples, state.linkers = [], (Linker(), Linker())
         state.frame = frame + 1
-        clip.checkpoint(state)
+        yield state
 
-    beyond_coco = bool(set(tags) - set(kinds.LABELS))
-    tracklets, standing = _with_lone_movers(state.tracklets, beyond_coco, config)
-    asked = [
+
+def candidates(
+    state: ScanState, tags: Sequence[str], config: FrozenConfigDict
+) -> tuple[list[Tracklet], list[int]]:
+    """Returns the tracklets to select among, and the indices of those to show the classifier.
+
+    Movers are dropped if they are brief or beside a subject, since what moves there is mostly its
+    dust, its shadow or parallax. Where a tag names something beyond COCO, people are no subjects.
+    """
+    named, beyond_coco = state.detected, bool(set(tags) - kinds.KNOWN)
+    rivals = [i for i, t in enumerate(named) if not (beyond_coco and t.label in kinds.PERSON)]
+    standing = np.zeros(len(named))
+    if rated := [named[i] for i in rivals]:
+        standing[rivals] = prominence(rated, relate(rated), beyond_coco, config.select)
+    subjects = np.flatnonzero(standing >= config.select.opening_cost)
+    firsts, lasts = (np.sort([named[i].frames[end] for i in subjects]) for end in (0, -1))
+    movers = [
+        t
+        for t in state.movers
+        if len(t.frames) >= config.scan.movers.sightings
+        and np.searchsorted(firsts, t.frames[-1], "right") == np.searchsorted(lasts, t.frames[0])
+    ]
+    standing = np.concatenate([standing, np.ones(len(movers))])
+    return named + movers, [
         index
-        for index, tracklet in enumerate(tracklets)
+        for index, tracklet in enumerate(named + movers)
         if standing[index] >= config.name.prominence
         and (beyond_coco or (not tags and is_in_question(tracklet, config.name)))
     ]
-    for _ in state.recognitions.gather(clip, tracklets, asked, classify, config.name.views):
-        clip.checkpoint(state)
-    return state.recognitions.added_to(tracklets), state.timeline
-
-
-def _with_lone_movers(
-    tracklets: Sequence[Tracklet], beyond_coco: bool, config: FrozenConfigDict
-) -> tuple[list[Tracklet], np.ndarray]:
-    """Drops the movers that are brief or beside a subject, and rates all that is left.
-
-    What moves beside a subject is mostly its dust, its shadow or the parallax of following it.
-    Where a tag names something beyond COCO, people are no subjects.
-    """
-    known = [t for t in tracklets if not kinds.NAMELESS[t.label]]
-    rivals = np.array([not (beyond_coco and kinds.PERSON[t.label]) for t in known], bool)
-    standing = np.zeros(len(known))
-    if rated := [t for t, rival in zip(known, rivals, strict=True) if rival]:
-        standing[rivals] = prominence(rated, relate(rated), beyond_coco, config.select)
-    subjects = np.flatnonzero(standing >= config.select.opening_cost)
-    firsts, lasts = (np.sort([known[i].frames[end] for i in subjects]) for end in (0, -1))
-    movers = [
-        t
-        for t in tracklets
-        if kinds.NAMELESS[t.label]
-        and len(t.frames) >= config.scan.movers.sightings
-        and np.searchsorted(firsts, t.frames[-1], "right") == np.searchsorted(lasts, t.frames[0])
-    ]
-    return known + movers, np.concatenate([standing, np.ones(len(movers))])
-
-
-def _summarise(track: Track, shot: int) -> Tracklet:
-    frames, times, boxes, confidences, speeds = map(np.array, zip(*track.rows, strict=True))
-    speeds = speeds[np.isfinite(speeds)]
-    return Tracklet(
-        shot,
-        frames,
-        times,
-        boxes,
-        confidences,
-        speed=float(np.median(speeds)) if len(speeds) else 0.0,
-        classes=track.classes / len(frames),
-        feature=(track.feature / (np.linalg.norm(track.feature) or 1)).astype(np.float16),
-    )

@@ -7,7 +7,11 @@ import numpy as np
 from ml_collections import FrozenConfigDict
 
 from jaxvos import ops
+from jaxvos.recipes.default.scan import CHANGE_STEPS
 from jaxvos.recipes.default.tracklet import Tracklet
+
+_REACH = 4  # Sampled frames beyond its detections for which an object may still be followed.
+_GROWTH = 1.6  # A box whose area changes by more is coming or going.
 
 
 def place_keyframes(
@@ -27,12 +31,11 @@ def place_keyframes(
     keyframes = [int(samples[0])]
     firsts, lasts = np.array([t.frames[[0, -1]] for t in tracklets]).reshape(-1, 2).T
     for start, stop in itertools.pairwise(samples):
-        # An object is followed some way beyond its detections.
-        reach = 4 * (stop - start)
+        reach = _REACH * (stop - start)
         is_near = (firsts - reach <= stop) & (start <= lasts + reach)
         near = [tracklets[i] for i in np.flatnonzero(is_near).tolist()]
         parts = max((stop - start) // config.min_gap, 1)
-        if not any(_comes_or_goes(tracklet, start, stop, config.growth) for tracklet in near):
+        if not any(_comes_or_goes(tracklet, start, stop) for tracklet in near):
             # Squares, since a little error is mostly texture and a lot is a change of shape.
             errors = [_warp_error(change[f], near, f) for f in range(start + 1, stop + 1)]
             parts = np.clip(np.ceil(np.square(errors).sum() / config.warp_error**2), 1, parts)
@@ -40,16 +43,16 @@ def place_keyframes(
     return keyframes
 
 
-def _comes_or_goes(tracklet: Tracklet, start: int, stop: int, growth: float) -> bool:
-    """Whether much of the object shows on just one of two frames, so that no warp can carry it."""
+def _comes_or_goes(tracklet: Tracklet, start: int, stop: int) -> bool:
+    """Returns whether much of the object shows on just one of two frames, beyond any warp."""
     areas = [ops.box_area(tracklet.boxes[tracklet.frames == f]).sum() for f in (start, stop)]
-    return bool(max(areas) > growth * min(areas))
+    return bool(max(areas) > _GROWTH * min(areas))
 
 
 def _warp_error(change: np.ndarray, tracklets: Sequence[Tracklet], frame: int) -> float:
-    """The grey levels that the flow fails to explain on a frame, within the objects' boxes."""
+    """Returns the grey levels that the flow fails to explain, within the objects' boxes."""
     region = np.zeros(change.shape, bool)
     for tracklet in tracklets:
         x0, y0, x1, y1 = tracklet.box_at(frame) * len(change)
         region[int(y0) : int(y1) + 1, int(x0) : int(x1) + 1] = True
-    return change[region].mean() / 10 if region.any() else 0.0
+    return change[region].mean() / CHANGE_STEPS if region.any() else 0.0

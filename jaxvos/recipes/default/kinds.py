@@ -1,20 +1,21 @@
 """What is known of COCO's classes: which of them move, ride, or are part of the scenery."""
 
+from collections.abc import Container, Iterable, Mapping, Sequence
+
 import numpy as np
 
 from jaxvos.classes import COCO_CLASSES
 
-LABELS = (*COCO_CLASSES, "object")
-"""What a tracklet's `classes` are of. The last is for something that only its motion shows."""
+NAMELESS = "object"
+"""The class of something that only its motion shows."""
+
+KNOWN = frozenset({*COCO_CLASSES, NAMELESS})
 
 
-def _of(names: str) -> np.ndarray:
-    member = np.zeros(len(LABELS), bool)
-    member[[LABELS.index(name) for name in names.split(", ")]] = True
-    return member
+def _of(names: str) -> frozenset[str]:
+    return frozenset(names.split(", "))
 
 
-NAMELESS = _of("object")
 PERSON = _of("person")
 ANIMAL = _of("bird, cat, dog, horse, sheep, cow, elephant, bear, zebra, giraffe")
 CABIN = _of("car, airplane, bus, train, truck, boat")
@@ -29,9 +30,26 @@ FIXTURE = _of(
     "bed, dining table, toilet, tv, laptop, mouse, keyboard, microwave, oven, toaster, sink, "
     "refrigerator, book, clock, vase"
 )
-THING = ~(PERSON | ANIMAL | VEHICLE | FIXTURE)
 
-CONFUSABLE = np.maximum(
-    np.eye(len(LABELS)), 0.6 * (np.outer(ANIMAL, ANIMAL) | np.outer(CABIN, CABIN))
-)
-"""(labels, labels): how readily the detector gives one object both names."""
+_CONFUSION = 0.6  # Of two animals, or of two cabins.
+
+
+def among(kind: Container[str], names: Iterable[str]) -> np.ndarray:
+    """Returns which of the names are of a kind."""
+    return np.array([name in kind for name in names], bool)
+
+
+def confusion(names: Sequence[str] | np.ndarray) -> np.ndarray:
+    """Returns, for each pair of names, how readily the detector gives one object both."""
+    animal, cabin = among(ANIMAL, names), among(CABIN, names)
+    akin = np.outer(animal, animal) | np.outer(cabin, cabin)
+    return np.maximum(np.equal.outer(names, names), _CONFUSION * akin)
+
+
+def agreement(
+    first: Sequence[Mapping[str, float]], second: Sequence[Mapping[str, float]]
+) -> np.ndarray:
+    """Returns the expected `confusion` of each pair of distributions over names."""
+    names = sorted({name for votes in (*first, *second) for name in votes})
+    a, b = (np.array([[v.get(n, 0.0) for n in names] for v in side]) for side in (first, second))
+    return a / a.sum(1, keepdims=True) @ confusion(names) @ (b / b.sum(1, keepdims=True)).T

@@ -1,4 +1,4 @@
-"""Links the detections of one shot into tracklets, one sighting at a time."""
+"""Links the detections of one shot into tracklets, one sampled frame at a time."""
 
 import dataclasses
 
@@ -8,7 +8,9 @@ from scipy.optimize import linear_sum_assignment
 
 from jaxvos import ops
 from jaxvos.recipes.default import kinds
-from jaxvos.recipes.default.scan import Sighting
+from jaxvos.recipes.default.scan import Observation
+from jaxvos.recipes.default.tracklet import Tracklet
+from jaxvos.vision.detection import unit
 
 
 @dataclasses.dataclass
@@ -19,13 +21,15 @@ class Track:
         rows: For each detection, its frame, time, box, confidence and speed.
         classes: The sum of the detections' class probabilities.
         feature: The sum of their features.
-        look: A running mean of their looks, of unit length.
+        appearance: The sum of their appearances.
+        recent: A running mean of their appearances, of unit length.
     """
 
     rows: list[tuple[int, float, np.ndarray, float, float]]
-    classes: np.ndarray
+    classes: dict[str, float]
     feature: np.ndarray
-    look: np.ndarray
+    appearance: np.ndarray
+    recent: np.ndarray
 
     @property
     def time(self) -> float:
@@ -38,10 +42,19 @@ class Track:
         return self.rows[-1][2]
 
     def coasted(self, time: float) -> np.ndarray:
-        """Where it would be at `time` if it had kept its velocity."""
+        """Returns where it would be at `time` if it had kept its velocity."""
         _, earlier, box, *_ = self.rows[max(len(self.rows) - 3, 0)]
         velocity = (self.box - box).reshape(2, 2).mean(0) / max(self.time - earlier, 1e-3)
         return self.box + np.tile(velocity, 2) * (time - self.time)
+
+    def tracklet(self, shot: int) -> Tracklet:
+        """Returns its summary."""
+        frames, times, boxes, confidences, speeds = map(np.array, zip(*self.rows, strict=True))
+        speeds = speeds[np.isfinite(speeds)]
+        speed = float(np.median(speeds)) if len(speeds) else 0.0
+        classes = {name: total / len(frames) for name, total in self.classes.items()}
+        vectors = (unit(x).astype(np.float16) for x in (self.feature, self.appearance))
+        return Tracklet(shot, frames, times, boxes, confidences, speed, classes, *vectors)
 
 
 @dataclasses.dataclass
@@ -50,31 +63,31 @@ class Linker:
 
     _open: list[Track] = dataclasses.field(default_factory=list)
     _previous: float = -np.inf
-    _sightings: int = 0
+    _samples: int = 0
 
     def add(
-        self, frame: int, time: float, sighting: Sighting, config: FrozenConfigDict
+        self, frame: int, time: float, observation: Observation, config: FrozenConfigDict
     ) -> list[Track]:
-        """Takes the shot's next sighting, and returns the tracks that have ended."""
+        """Takes the shot's next observation, and returns the tracks that have ended."""
         ended = self.close_before(time, config)
-        found = sighting.detections
+        found = observation.detections
         owners = {}
         if self._open and len(found.boxes):
-            merit = self._merit(time, sighting, config)
+            merit = self._merit(time, observation, config)
             pairs = zip(*linear_sum_assignment(merit, maximize=True), strict=True)
             owners = {row: self._open[column] for row, column in pairs if merit[row, column] > 0}
-        for row, (box, classes, look, feature) in enumerate(zip(*found, strict=True)):
+        for row, (box, score, classes, appearance, feature) in enumerate(zip(*found, strict=True)):
             if row not in owners:
-                owners[row] = Track([], np.zeros_like(classes), np.zeros_like(feature), look)
+                owners[row] = Track([], {}, 0 * feature, 0 * appearance, appearance)
                 self._open.append(owners[row])
             track = owners[row]
-            track.rows.append((frame, time, box.copy(), classes.sum(), sighting.speeds[row]))
-            track.classes += classes
+            track.rows.append((frame, time, box.copy(), score, observation.speeds[row]))
+            track.classes |= {name: track.classes.get(name, 0) + p for name, p in classes.items()}
             track.feature += feature
-            blend = 0.7 * track.look + 0.3 * look
-            track.look = blend / np.linalg.norm(blend)
+            track.appearance += appearance
+            track.recent = unit(0.7 * track.recent + 0.3 * appearance)
         self._previous = time
-        self._sightings += 1
+        self._samples += 1
         return ended
 
     def close_before(self, time: float, config: FrozenConfigDict) -> list[Track]:
@@ -88,15 +101,17 @@ class Linker:
             if time < np.inf and (track.time == self._previous or time - track.time <= patience):
                 still_open.append(track)
             elif (
-                len(track.rows) > 1 or self._sightings <= 2 or track.classes.max() > config.glimpse
+                len(track.rows) > 1
+                or self._samples <= 2
+                or max(track.classes.values()) > config.single_confidence
             ):
                 ended.append(track)
         self._open = still_open
         return ended
 
-    def _merit(self, time: float, sighting: Sighting, config: FrozenConfigDict) -> np.ndarray:
-        """(detections, open tracks): positive where the two may be one object."""
-        found, tracks = sighting.detections, self._open
+    def _merit(self, time: float, observation: Observation, config: FrozenConfigDict) -> np.ndarray:
+        """Returns (detections, open tracks) scores, positive where the two may be one object."""
+        found, tracks = observation.detections, self._open
         last = np.stack([track.box for track in tracks])
         absence = self._previous - np.array([track.time for track in tracks])
 
@@ -104,20 +119,20 @@ class Linker:
         coasted = np.stack([track.coasted(time) for track in tracks])
         overlap = np.max(
             [
-                ops.box_iou(sighting.origins, last) * (absence == 0),
+                ops.box_iou(observation.origins, last) * (absence == 0),
                 0.8 * ops.box_iou(found.boxes, last),
                 0.8 * ops.box_iou(found.boxes, coasted),
             ],
             axis=0,
         )
-        likeness = found.looks @ np.stack([track.look for track in tracks]).T
-        votes = np.stack([track.classes / track.classes.sum() for track in tracks])
-        confidence = found.classes.sum(1, keepdims=True)
-        kinship = found.classes / confidence @ kinds.CONFUSABLE @ votes.T
+        likeness = found.appearance @ np.stack([track.recent for track in tracks]).T
+        kinship = kinds.agreement(found.classes, [track.classes for track in tracks])
 
         # The longer an object is gone, the less its place says and the more alike it must look.
         staleness = absence / (absence + config.half_life)
         evidence = (1 - staleness) * overlap + 3 * (likeness - 0.8) + 0.6 * (kinship - 1)
         # A sure detection and a long track pair up before their duplicates can take either.
-        standing = confidence**2 * np.array([min(len(track.rows), 4) + 2 for track in tracks])
-        return np.maximum(evidence - 0.5 * staleness + config.slack, 0) * standing
+        standing = found.scores[:, None] ** 2 * np.array(
+            [min(len(track.rows), 4) + 2 for track in tracks]
+        )
+        return np.maximum(evidence - 0.5 * staleness, 0) * standing

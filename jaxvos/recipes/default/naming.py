@@ -3,7 +3,7 @@
 import collections
 import contextlib
 import difflib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from ml_collections import FrozenConfigDict
@@ -32,7 +32,7 @@ def canonical(tag: str, config: FrozenConfigDict) -> str:
     """
     with contextlib.suppress(UsageError):
         return classes.canonical(tag)
-    words = [*map(classes.plain, f"{_WORDS},{config.words}".split(","))]
+    words = _words(config)
     if (word := classes.plain(tag)) in words:
         return word
     if imagenet.indices_of(word):
@@ -45,33 +45,37 @@ def canonical(tag: str, config: FrozenConfigDict) -> str:
     )
 
 
+def _words(config: FrozenConfigDict) -> list[str]:
+    return [*map(classes.plain, f"{_WORDS},{config.words}".split(","))]
+
+
 def name_of(
-    tracklet: Tracklet, votes: np.ndarray, allowed: np.ndarray, config: FrozenConfigDict
+    tracklet: Tracklet, votes: Mapping[str, float], tags: Sequence[str], config: FrozenConfigDict
 ) -> str:
-    """The detector's class, unless the classifier knows better or nothing bears it out.
+    """Returns the detector's class, unless the classifier knows better or nothing bears it out.
 
     Args:
         tracklet: To name.
-        votes: (labels,), from the like tracklets of other videos.
-        allowed: (labels,), the classes that the video's tags admit. A tag's name stands.
+        votes: For its classes, from the like tracklets of other videos.
+        tags: The video's. A tag's name stands.
         config: The whole.
     """
-    label = (tracklet.classes * (1 + config.select.vote * votes) * allowed).argmax()
-    name, seen = kinds.LABELS[label], tracklet.recognition
-    if not (len(seen) and allowed.all()):
+    weights = {n: p * (1 + config.select.vote * votes[n]) for n, p in tracklet.classes.items()}
+    name, seen = max(tags or weights, key=lambda n: weights.get(n, 0)), tracklet.recognition
+    if tags or not len(seen):
         return name
     plausible, certain = config.name.recognised
     own = imagenet.indices_of(name)
-    sure = max(tracklet.classes[label], votes[label]) >= config.name.sure
+    sure = max(tracklet.classes[name], votes[name]) >= config.name.sure
     if seen[own].sum() >= (plausible if sure else certain):
         return name
     best = int(seen.argmax())
-    if seen[best] >= certain and (best in imagenet.ANIMALS) == kinds.ANIMAL[label]:
+    if seen[best] >= certain and (best in imagenet.ANIMALS) == (name in kinds.ANIMAL):
         better = imagenet.everyday_name(best)
         # Among its own classes a sure detector knows best, and so it does of one that only it has.
-        if not sure or (own and better not in kinds.LABELS):
+        if not sure or (own and better not in kinds.KNOWN):
             return better
-    return name if sure else "animal" if kinds.ANIMAL[label] else "object"
+    return name if sure else "animal" if name in kinds.ANIMAL else "object"
 
 
 def claim(
@@ -84,9 +88,11 @@ def claim(
     """
     claims: list[dict[int, str]] = [{} for _ in videos]
     bearers = collections.defaultdict(list)
+    detected = {name for video in videos for tracklet in video for name in tracklet.classes}
     for video, mine in enumerate(tags):
-        for tag in set(mine) - set(kinds.LABELS):
-            bearers[tag].append(video)
+        for tag in set(mine) - kinds.KNOWN - detected:
+            if imagenet.indices_of(tag) or tag in _words(config.name):
+                bearers[tag].append(video)
     # Those that the classifier knows choose first.
     for tag in sorted(bearers, key=lambda tag: (not imagenet.indices_of(tag), tag)):
         pools = {v: _candidates(videos[v], claims[v], tag, config) for v in bearers[tag]}
@@ -106,7 +112,7 @@ def claim(
             best = [*pool][np.argmax(evidence * [*pool.values()])]
             label = videos[v][best].label
             for i, support in zip(pool, recognised, strict=True):
-                is_kin = videos[v][i].label == label and kinds.LABELS[label] not in tags[v]
+                is_kin = videos[v][i].label == label and label not in tags[v]
                 if i == best or is_kin or support >= config.name.recognised[1]:
                     claims[v][i] = tag
     return claims
@@ -131,12 +137,13 @@ def _candidates(
     def may_be(tracklet: Tracklet) -> bool:
         if not known or _recognised(tracklet, tag) >= plausible:
             return True
-        if known[0] in imagenet.ANIMALS and not (kinds.ANIMAL | kinds.NAMELESS)[tracklet.label]:
+        if known[0] in imagenet.ANIMALS and tracklet.label not in {*kinds.ANIMAL, kinds.NAMELESS}:
             return False
-        confirmed = _recognised(tracklet, kinds.LABELS[tracklet.label]) >= plausible
+        confirmed = _recognised(tracklet, tracklet.label) >= plausible
         return not confirmed and tracklet.recognition.max(initial=0) < certain
 
-    free = [i for i, t in enumerate(tracklets) if i not in taken and not kinds.PERSON[t.label]]
+    vague = kinds.KNOWN - kinds.PERSON  # A name that COCO lacks was not given for want of one.
+    free = [i for i, t in enumerate(tracklets) if i not in taken and t.label in vague]
     if not free:
         return {}
     rivals = [tracklets[i] for i in free]

@@ -9,9 +9,8 @@ import numpy as np
 from ml_collections import FrozenConfigDict
 
 from jaxvos import ops
-from jaxvos.recipes.default.kinds import LABELS
 from jaxvos.recipes.default.tracklet import Tracklet
-from jaxvos.recipes.padding import bucket, pad
+from jaxvos.vision.batching import bucket, pad
 
 _QUERIES = 256  # Tracklets that are compared with the exemplars at once.
 
@@ -22,22 +21,22 @@ def consult(
     videos: Sequence[Sequence[Tracklet]],
     prominences: Sequence[np.ndarray],
     config: FrozenConfigDict,
-) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+) -> Iterator[tuple[np.ndarray, list[dict[str, float]]]]:
     """Finds each tracklet's nearest prominent tracklets in the other videos.
 
     Yields:
         For each video, how much its tracklets resemble them, (tracklets,) from 0 to 1, and the
-        classes that they vote for, (tracklets, labels) with sums of at most 1.
+        votes for each one's own classes, by name, with sums of at most 1.
     """
     tracklets = [tracklet for video in videos for tracklet in video]
     counts = [len(video) for video in videos]
     owners = np.repeat(np.arange(len(videos)), counts)
-    support, votes = np.zeros(len(tracklets)), np.zeros((len(tracklets), len(LABELS)))
+    support = np.zeros(len(tracklets))
+    votes = [dict.fromkeys(tracklet.classes, 0.0) for tracklet in tracklets]
     chosen = _exemplars(tracklets, owners, np.concatenate(prominences), config)
     if chosen and np.count_nonzero(counts) > 1:
         size = bucket(len(chosen), 256)
         keys = jax.device_put(pad(np.array([tracklets[i].feature for i in chosen], "f4"), size))
-        classes = pad(np.stack([tracklets[i].classes for i in chosen]), size)
         for start in range(0, len(tracklets), _QUERIES):
             rows = slice(start, start + _QUERIES)
             queries = np.array([t.feature for t in tracklets[rows]], "f4")
@@ -52,7 +51,10 @@ def consult(
             similarity, index = (np.asarray(a)[: len(queries)] for a in nearest[:2])
             likeness = np.interp(similarity, config.alike, (0, 1))
             support[rows] = likeness.mean(1)
-            votes[rows] = (likeness[..., None] * classes[index]).mean(1)
+            for row, k in zip(*np.nonzero(likeness), strict=True):
+                mine, theirs = votes[start + row], tracklets[chosen[index[row, k]]].classes
+                for name in mine:
+                    mine[name] += likeness[row, k] * theirs.get(name, 0) / config.neighbours
     for start, stop in itertools.pairwise(np.cumsum([0, *counts])):
         yield support[start:stop], votes[start:stop]
 
@@ -63,7 +65,7 @@ def _exemplars(
     prominence: np.ndarray,
     config: FrozenConfigDict,
 ) -> list[int]:
-    """Up to `config.exemplars` prominent tracklets. Classes take turns, and within one, videos."""
+    """Returns up to `config.exemplars` prominent tracklets, spread over classes and videos."""
     prominent = np.flatnonzero(prominence >= config.opening_cost).tolist()
     # The feature breaks ties, so that the order of the videos does not.
     order = sorted(prominent, key=lambda i: (-prominence[i], tracklets[i].feature[:32].tobytes()))

@@ -6,7 +6,7 @@ frame, and mean field settles the labels along the frame's own edges.
 
 import functools
 import itertools
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 import cv2
@@ -17,32 +17,34 @@ from ml_collections import FrozenConfigDict
 
 from jaxvos import ops
 from jaxvos.recipes.base import Clip
-from jaxvos.recipes.padding import bucket
 from jaxvos.vision import windows
-from jaxvos.vision.flow import Flow, dense_flow, grey, pixel_grid, sample
-from jaxvos.vision.patch import LIMIT, Patch
+from jaxvos.vision.batching import bucket
+from jaxvos.vision.flow import Flow, dense_flow, grey
+from jaxvos.vision.labels import paste_labels
+from jaxvos.vision.masks import MAX_LOGIT, SoftMask
+from jaxvos.vision.warping import Source, interpolate
+
+_SMALLEST_WINDOW = 0.2  # As a share of the frame's shorter side.
+_ERROR_BLUR = 7  # Pixels.
+_FLOOR = 1e-3  # Added to each label's probability, so that the frame's edges can overrule it.
+
+Keyframe = tuple[int, Mapping[int, SoftMask]]
+"""A frame's number, and the masks of the tracklets in view there, by index."""
 
 
-class Keyframe(NamedTuple):
-    """A frame's number, and the masks of the tracklets in view there, by index."""
-
-    frame: int
-    patches: Mapping[int, Patch]
-
-
-class _Side(NamedTuple):
-    """A keyframe on its canvas."""
+class _Canvas(NamedTuple):
+    """A keyframe on the canvas of its window."""
 
     window: np.ndarray
     image: np.ndarray
     grey: np.ndarray
-    logits: np.ndarray  # (objects, side, side)
+    masks: jax.Array  # (objects, side, side), from 0 to 1.
 
 
 def paint(
     clip: Clip,
     size: tuple[int, int],
-    keyframes: Sequence[Keyframe],
+    keyframes: Mapping[int, Mapping[int, SoftMask]],
     ids: Mapping[int, int],
     config: FrozenConfigDict,
     flow: Flow | None = None,
@@ -51,31 +53,26 @@ def paint(
 
     Args:
         clip: The video.
-        size: The frame size that the patches refer to.
-        keyframes: In order. They include the first and last frame of each shot.
+        size: The frame size that the masks refer to.
+        keyframes: Their masks, by rising frame. They include the first and last of each shot.
         ids: The id of each tracklet's object.
         config: The `paint` section.
         flow: Takes the place of the one that `config` describes.
     """
     flow = flow or functools.partial(dense_flow, **config.flow)
-    pairs = itertools.pairwise([Keyframe(-1, {}), *keyframes])
-    spans = [(before, after) for before, after in pairs if after.frame >= clip.masked]
-    needed = {
-        frame
-        for before, after in spans
-        if before.patches or after.patches
-        for frame in range(max(before.frame, 0), after.frame + 1)
-    }
+    pairs = itertools.pairwise([(-1, {}), *keyframes.items()])
+    spans = [(before, after) for before, after in pairs if after[0] >= clip.masked]
+    needed = {f for (a, one), (b, other) in spans if one or other for f in range(max(a, 0), b + 1)}
     images = zip(sorted(needed), clip.frames(sorted(needed), size), strict=True)
     held: dict[int, np.ndarray] = {}
     for before, after in spans:
-        frames = range(max(before.frame + 1, clip.masked), after.frame + 1)
-        if after.frame - before.frame == 1:  # Perhaps a cut, so the earlier keyframe has no say.
+        frames = range(max(before[0] + 1, clip.masked), after[0] + 1)
+        if after[0] - before[0] == 1:  # Perhaps a cut, so the earlier keyframe has no say.
             before = after
-        held = {frame: image for frame, image in held.items() if frame >= before.frame}
-        while after.frame in needed and after.frame not in held:
+        held = {frame: image for frame, image in held.items() if frame >= before[0]}
+        while after[0] in needed and after[0] not in held:
             held.update([next(images)])
-        if before.patches or after.patches:
+        if before[1] or after[1]:
             yield from _paint_span(before, after, frames, held, ids, clip.size, flow, config)
         else:
             yield from (np.zeros(clip.size[::-1], np.uint16) for _ in frames)
@@ -91,90 +88,61 @@ def _paint_span(
     flow: Flow,
     config: FrozenConfigDict,
 ) -> Iterator[np.ndarray]:
-    size = images[after.frame].shape[1::-1]
-    either = {**before.patches, **after.patches}
+    (start, _), (stop, _), either = before, after, {**before[1], **after[1]}
+    size = images[stop].shape[1::-1]
     # Smaller objects lie on top: SAM 2's mask of a motorcycle often includes its rider.
     layers = sorted(either, key=lambda i: either[i].area)
 
-    def side(keyframe: Keyframe) -> _Side:
-        boxes = np.stack([keyframe.patches.get(i, either[i]).box for i in layers])
-        window = windows.window_around(boxes, size, margin=config.margin, smallest=config.smallest)
-        image = windows.crop(images[keyframe.frame], window, config.side)
-        logits = np.full((bucket(len(layers), 1), config.side, config.side), -LIMIT, np.float32)
+    def canvas(frame: int, masks: Mapping[int, SoftMask]) -> _Canvas:
+        boxes = np.stack([masks.get(i, either[i]).box for i in layers])
+        window = windows.window_around(boxes, size, margin=config.margin, smallest=_SMALLEST_WINDOW)
+        image = windows.crop(images[frame], window, config.side)
+        logits = np.full((bucket(len(layers), 1), config.side, config.side), -MAX_LOGIT, "f4")
         for row, i in enumerate(layers):
-            if i in keyframe.patches:
-                logits[row] = keyframe.patches[i].logits(window, config.side) + config.bias
-        return _Side(window, image, grey(image), logits)
+            if i in masks:
+                logits[row] = _grown(masks[i].logits(window, config.side), config.bias)
+        return _Canvas(window, image, grey(image), _sigmoid(logits))
 
-    first, last = side(before), side(after)
+    last = canvas(*after)
+    first = canvas(*before) if start < stop else last
     for frame in frames:
-        if frame == after.frame:
-            window, image, masks = last.window, last.image, _sigmoid(last.logits)
-        else:
-            progress = (frame - before.frame) / (after.frame - before.frame)
+        window, image, _, masks = last
+        if frame < stop:
+            progress = (frame - start) / (stop - start)
             window = np.round((1 - progress) * first.window + progress * last.window).astype(int)
-            image = windows.crop(images[frame], window, config.side)
-            masks = _between(grey(image), (first, last), (1 - progress, progress), flow, config)
-        marginals = _settle(masks, image, config.smoothness, config.iterations)
-        place = window * np.tile(np.divide(output_size, size), 2)
-        yield _paste(np.asarray(marginals), [ids[i] for i in layers], place, output_size)
+            luma = grey(image := windows.crop(images[frame], window, config.side))
+            sources = [
+                Source(side.grey, side.masks, flow(luma, side.grey), nearness)
+                for side, nearness in ((first, 1 - progress), (last, progress))
+            ]
+            masks = interpolate(luma, sources, config.error_scale, _ERROR_BLUR)
+        marginals = np.asarray(_mean_field(masks, image, config.smoothness, config.iterations))
+        labels = np.zeros(output_size[::-1], np.uint16)
+        scores = zip([0, *(ids[i] for i in layers)], marginals, strict=False)
+        paste_labels(labels, window * np.tile(np.divide(output_size, size), 2), scores)
+        yield labels
 
 
-def _between(
-    luma: np.ndarray,
-    sides: Sequence[_Side],
-    nearness: Sequence[float],
-    flow: Flow,
-    config: FrozenConfigDict,
-) -> jax.Array:
-    """The soft masks of a frame between two keyframes, on its canvas."""
-    flows, weights = [], []
-    for side, near in zip(sides, nearness, strict=True):
-        flows.append(flow(luma, side.grey))
-        warped = sample(side.grey, pixel_grid(*luma.shape) + flows[-1])
-        error = cv2.blur(cv2.absdiff(luma, warped), (config.error_blur,) * 2)
-        weights.append(np.float32(near) / np.square(np.float32(config.error_scale) + error))
-    return _pool([side.logits for side in sides], flows, weights)
+def _grown(logits: np.ndarray, bias: float) -> np.ndarray:
+    """Returns the logits plus a bias, except where that alone would make an island."""
+    count, regions = cv2.connectedComponents((logits > -bias).view(np.uint8))
+    is_seeded = np.arange(count) == 0
+    is_seeded[regions[logits > 0]] = True
+    return logits + (bias if is_seeded.all() else bias * is_seeded[regions])
 
 
 _sigmoid = jax.jit(jax.nn.sigmoid)
 
 
-@jax.jit
-def _pool(
-    logits: Sequence[jax.Array], flows: Sequence[jax.Array], weights: Sequence[jax.Array]
-) -> jax.Array:
-    """Pools the two sides' warped masks (Wang, Eq. 1), with a weight for each pixel."""
-
-    def pool(pair: Sequence[jax.Array]) -> jax.Array:
-        warped = [ops.warp(mask, flow).values for mask, flow in zip(pair, flows, strict=True)]
-        return ops.pool_masks(jax.nn.sigmoid(jnp.stack(warped)), jnp.stack(weights))
-
-    return jnp.stack([pool(pair) for pair in zip(*logits, strict=True)])
-
-
 @functools.partial(jax.jit, static_argnames="iterations")
-def _settle(masks: jax.Array, image: jax.Array, smoothness: float, iterations: int) -> jax.Array:
-    """Soft masks, the topmost first, to marginals of the background and of each."""
+def _mean_field(
+    masks: jax.Array, image: jax.Array, smoothness: float, iterations: int
+) -> jax.Array:
+    """Returns the marginals of the background and of each soft mask. The first lies on top."""
     shares, uncovered = [], jnp.ones(masks.shape[1:])
     for mask in masks:
         shares.append(uncovered * mask)
         uncovered *= 1 - mask
-    unary = -jnp.log(jnp.stack([uncovered, *shares]) + 1e-3)
+    unary = -jnp.log(jnp.stack([uncovered, *shares]) + _FLOOR)
     energy = ops.PottsEnergy(unary, ops.contrast_weights(image, strength=smoothness))
     return ops.mean_field_marginals(energy, iterations=iterations)
-
-
-def _paste(
-    marginals: np.ndarray, ids: Sequence[int], window: np.ndarray, size: tuple[int, int]
-) -> np.ndarray:
-    """Scales marginals from their canvas to their place in the output, and labels each pixel."""
-    labels = np.zeros(size[::-1], np.uint16)
-    x0, y0, x1, y1 = np.round(window).astype(int)
-    region = labels[y0:y1, x0:x1]
-    best = cv2.resize(marginals[0], region.shape[::-1])
-    for object_id, marginal in zip(ids, marginals[1:], strict=False):
-        scaled = cv2.resize(marginal, region.shape[::-1])
-        np.copyto(region, object_id, where=scaled > best, casting="unsafe")
-        best = np.maximum(best, scaled)
-    return labels

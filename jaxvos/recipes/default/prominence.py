@@ -1,6 +1,5 @@
 """How much each detection matters to its shot: the weights of the selection's clients."""
 
-import collections
 from collections.abc import Sequence
 
 import numpy as np
@@ -9,7 +8,7 @@ from ml_collections import FrozenConfigDict
 from jaxvos import ops
 from jaxvos.recipes.default import kinds
 from jaxvos.recipes.default.relations import Relations
-from jaxvos.recipes.default.tracklet import Tracklet, cut_off
+from jaxvos.recipes.default.tracklet import Tracklet, by_shot, cut_off
 
 
 def prominence(
@@ -29,11 +28,8 @@ def prominence(
         _salience(t, tagged, config) * c for t, c in zip(tracklets, crowdings, strict=True)
     ]
 
-    shots = collections.defaultdict(list)
-    for index, tracklet in enumerate(tracklets):
-        shots[tracklet.shot].append(index)
     own = np.zeros(len(tracklets))
-    for shot in shots.values():
+    for shot in filter(None, by_shot(tracklets, 1 + max(t.shot for t in tracklets))):
         times = [tracklets[i].times for i in shot]
         span = min(seen[0] for seen in times), max(seen[-1] for seen in times)
         claims = [
@@ -85,13 +81,13 @@ def _salience(tracklet: Tracklet, tagged: bool, config: FrozenConfigDict) -> np.
     framing = config.cut_off ** cut_off(boxes).sum(1)
 
     moving = np.interp(tracklet.speed, config.moving_speeds, (0, 1))
-    if tagged or kinds.PERSON[label] or kinds.ANIMAL[label]:
+    if tagged or label in kinds.PERSON | kinds.ANIMAL:
         still = config.still_creature
-    elif kinds.VEHICLE[label]:
+    elif label in kinds.VEHICLE:
         still = config.still_vehicle
-    elif kinds.THING[label]:
+    elif label not in kinds.FIXTURE:
         # The detector takes furniture for all sorts of things, but seldom surely and in close-up.
-        sure = np.interp(tracklet.classes[label], (0.85, 0.97), (0, 1))
+        sure = np.interp(tracklet.probability, (0.85, 0.97), (0, 1))
         still = config.still_vehicle * sure * np.interp(np.median(area), (0.02, 0.08), (0, 1))
     else:
         # Parallax makes near scenery seem to move a little.
@@ -103,12 +99,12 @@ def _salience(tracklet: Tracklet, tagged: bool, config: FrozenConfigDict) -> np.
 def _inherited(tracklets: Sequence[Tracklet], relations: Relations, own: np.ndarray) -> np.ndarray:
     """What each tracklet takes over from one that it rides, bears or is carried by throughout."""
     counts = np.bincount(relations.owner)
-    pairs = relations.escort.tocoo()
+    pairs = relations.attached.tocoo()
     (leads, follows), together = np.unique(
         [pairs.row, relations.owner[pairs.col]], axis=1, return_counts=True
     )
     loyalty = np.interp(together / np.maximum(counts[leads], counts[follows]), (0.3, 0.7), (0, 1))
-    sure = np.interp([tracklets[i].classes.max() for i in follows], (0.7, 0.9), (0, 1))
+    sure = np.interp([tracklets[i].probability for i in follows], (0.7, 0.9), (0, 1))
     inherited = np.zeros(len(own))
     np.maximum.at(inherited, follows, 0.8 * own[leads] * loyalty * sure)
     return inherited

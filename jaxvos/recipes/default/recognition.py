@@ -1,8 +1,9 @@
 """Asks an ImageNet classifier for a second opinion on a few tracklets."""
 
 import collections
-import dataclasses
+import itertools
 from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -17,59 +18,67 @@ from jaxvos.vision import windows
 
 _SIDE = 224
 _FRAME_SIDE = 960
+_MARGIN = 0.1
 
-Classifier = Callable[[np.ndarray], jax.Array]
-"""A uint8 canvas to the probabilities of ImageNet's classes."""
+
+class View(NamedTuple):
+    """A tracklet's box on one frame. Tracklets go by their indices."""
+
+    frame: int
+    tracklet: int
+    box: np.ndarray
 
 
 def classify(model: resnet.Classifier, canvas: np.ndarray) -> jax.Array:
-    """With `model` bound, a `Classifier`."""
+    """Returns the probabilities of ImageNet's classes for a uint8 canvas."""
     return jax.nn.sigmoid(model(jnp.asarray(canvas)[None] / 255)[0])
 
 
 def is_in_question(tracklet: Tracklet, config: FrozenConfigDict) -> bool:
-    """Whether the detector's name may be only the nearest that COCO has.
+    """Returns whether the detector's name may be only the nearest that COCO has.
 
     It calls a camel a horse with confidence, and a pram a chair without.
     """
     label = tracklet.label
-    return kinds.ANIMAL[label] or (kinds.FIXTURE[label] and tracklet.classes[label] < config.sure)
+    return label in kinds.ANIMAL or (label in kinds.FIXTURE and tracklet.probability < config.sure)
 
 
-@dataclasses.dataclass
-class Recognitions:
-    """The classifier's answers so far, as plain data that can be saved after any frame."""
+def choose_views(tracklets: Sequence[Tracklet], asked: Sequence[int], count: int) -> list[View]:
+    """Returns up to `count` evenly spread views of each tracklet in `asked`, in order of time."""
+    shares = (np.arange(count) + 0.5) / max(count, 1)
+    places = {
+        (int(frame), i)
+        for i in asked
+        for frame in tracklets[i].frames[(shares * len(tracklets[i].frames)).astype(int)]
+    }
+    return [View(frame, i, tracklets[i].box_at(frame)) for frame, i in sorted(places)]
 
-    _frames_done: int = 0
-    _answers: dict[int, list[np.ndarray]] = dataclasses.field(default_factory=dict)
 
-    def gather(
-        self,
-        clip: Clip,
-        tracklets: Sequence[Tracklet],
-        asked: Sequence[int],
-        classifier: Classifier,
-        views: int,
-    ) -> Iterator[None]:
-        """Classifies the `asked` tracklets at evenly spread moments. Yields after each frame."""
-        shown = collections.defaultdict(list)
-        for index in asked:
-            frames = tracklets[index].frames
-            for frame in set(frames[(2 * np.arange(views) + 1) * len(frames) // (2 * views or 1)]):
-                shown[int(frame)].append(index)
-        left, size = sorted(shown)[self._frames_done :], windows.fit_within(clip.size, _FRAME_SIDE)
-        for frame, image in zip(left, clip.frames(left, size), strict=False):
-            for index in shown[frame]:
-                box = tracklets[index].box_at(frame) * np.tile(size, 2)
-                window = windows.window_around(box[None], size, margin=0.1, smallest=0.1)
-                answer = np.asarray(classifier(windows.crop(image, window, _SIDE)), np.float16)
-                self._answers.setdefault(index, []).append(answer)
-            self._frames_done += 1
-            yield
+def recognise(
+    clip: Clip,
+    views: Sequence[View],
+    classifier: Callable[[np.ndarray], np.ndarray],
+    answers: list[np.ndarray],
+) -> Iterator[list[np.ndarray]]:
+    """Classifies the views that have no answer yet, and yields the answers after each."""
+    left, size = views[len(answers) :], windows.fit_within(clip.size, _FRAME_SIDE)
+    images = clip.frames(sorted({view.frame for view in left}), size)
+    for (_, group), image in zip(itertools.groupby(left, lambda v: v.frame), images, strict=False):
+        for view in group:
+            box = view.box[None] * np.tile(size, 2)
+            window = windows.window_around(box, size, margin=_MARGIN, smallest=_MARGIN)
+            answers.append(np.asarray(classifier(windows.crop(image, window, _SIDE)), np.float16))
+            yield answers
 
-    def added_to(self, tracklets: Sequence[Tracklet]) -> list[Tracklet]:
-        """The tracklets, each with the mean of its answers."""
-        return [
-            t._replace(recognition=np.mean(self._answers[i], 0)) if i in self._answers else t
-            for i, t in enumerate(tracklets)
-        ]
+
+def attach(
+    tracklets: Sequence[Tracklet], views: Sequence[View], answers: Sequence[np.ndarray]
+) -> list[Tracklet]:
+    """Returns the tracklets, each with the mean of its answers."""
+    own = collections.defaultdict(list)
+    for view, answer in zip(views, answers, strict=True):
+        own[view.tracklet].append(answer)
+    return [
+        t._replace(recognition=np.mean(own[i], 0)) if i in own else t
+        for i, t in enumerate(tracklets)
+    ]

@@ -10,21 +10,27 @@ from ml_collections import FrozenConfigDict
 
 from jaxvos.recipes.base import Clip
 from jaxvos.recipes.default import kinds
-from jaxvos.recipes.detector import Detections, Detector, colour_looks
 from jaxvos.vision.camera import moving_regions, own_motion, residual_flow
-from jaxvos.vision.cuts import detail_match
-from jaxvos.vision.flow import Flow, box_points, dense_flow, grey, pixel_grid, sample
+from jaxvos.vision.detection import Detections, Detector, describe
+from jaxvos.vision.flow import Flow, box_points, sample
+from jaxvos.vision.frames import Frame, with_flow
+from jaxvos.vision.warping import chain
 from jaxvos.vision.windows import nearest_shape
 
 CHANGE_GRID = 16  # Cells along each side of a `Step.change`.
+CHANGE_STEPS = 10  # In a grey level.
+
+# A marked change is a solid patch that the flow fails to explain by so many grey levels, from a
+# still camera. What moves smoothly leaves errors only along its edges.
+_MARKED_PATCH, _MARKED_CHANGE = np.ones((5, 5), np.uint8), 25.0
 
 
-class Sighting(NamedTuple):
+class Observation(NamedTuple):
     """What the detector and the flow say of one sampled frame.
 
     Attributes:
         detections: The objects.
-        origins: (n, 4), where the flow puts each box at the previous sighting.
+        origins: (n, 4), where the flow puts each box on the previous sampled frame.
         speeds: (n,), against the scene, in frame sizes a second; NaN on a shot's first frame.
     """
 
@@ -38,91 +44,84 @@ class Step(NamedTuple):
 
     Attributes:
         ends_shot: Whether a cut, or the end of the video, comes after it.
-        change: A coarse uint8 map of what the flow fails to explain, in tenths of a grey level.
-        sightings: On a sampled frame, of the detections and of the regions that move.
+        change: A coarse uint8 map of what the flow fails to explain.
+        observations: On a sampled frame, of the detections and of the regions that move.
     """
 
     ends_shot: bool
     change: np.ndarray
-    sightings: tuple[Sighting, Sighting] | None
-
-
-class _Frame(NamedTuple):
-    image: np.ndarray
-    flow: np.ndarray | None  # Back to the previous frame, at half size; None after a cut.
-    change: np.ndarray
+    observations: tuple[Observation, Observation] | None
 
 
 def scan(
-    clip: Clip, detect: Detector, flow: Flow | None, start: int, config: FrozenConfigDict
+    clip: Clip, detector: Detector, flow: Flow, start: int, config: FrozenConfigDict
 ) -> Iterator[Step]:
-    """Yields a step for each frame, and samples both ends of each shot and regularly between.
+    """Yields a step for each frame from `start`, which is 0 or follows a sampled frame.
 
-    It begins at the frame `start`, which is 0 or follows a sampled frame.
+    It samples both ends of each shot, and regularly between. If the times are only nominal, the
+    frames may be photographs, so it also samples both sides of each marked change.
     """
-    times, first = clip.times, max(start - 1, 0)
-    size = nearest_shape(config.sizes, clip.size)
-    grid = pixel_grid(size[1] // 2, size[0] // 2)
-    images = clip.frames(range(first, len(times)), size)
-    frames = _with_flow(images, flow or dense_flow, grid, config.cut_match)
+    times, size = clip.times, nearest_shape(config.sizes, clip.size)
+    numbers, half = range(max(start - 1, 0), len(times)), (size[0] // 2, size[1] // 2)
+    images = clip.frames(numbers, size)
+    frames = with_flow(numbers, images, half, cut_match=config.cut_match, flow=flow)
 
-    origins, sampled_at = grid, times[first]
-    pairs = enumerate(itertools.pairwise(itertools.chain(frames, [None])), first)
-    for index, (frame, following) in itertools.islice(pairs, start - first, None):
+    drift, sampled_at = None, times[numbers[0]]  # The flow back to the last sampled frame.
+    pairs = itertools.pairwise(itertools.chain(frames, [None]))
+    for frame, following in itertools.islice(pairs, start - numbers[0], None):
         assert frame is not None
-        if frame.flow is not None:
-            origins = sample(origins - grid, grid + frame.flow) + grid + frame.flow
-        ends_shot = following is None or following.flow is None
-        sightings = None
-        if frame.flow is None or ends_shot or times[index] - sampled_at >= config.interval:
-            seconds = times[index] - times[index - 1]
-            sightings = _sight(frame, detect(frame.image), origins - grid, seconds, config.movers)
-            origins, sampled_at = grid, times[index]
-        yield Step(ends_shot, frame.change, sightings)
+        drift = frame.flow if drift is None or frame.flow is None else chain(frame.flow, drift)
+        ends_shot, time = following is None or following.flow is None, times[frame.number]
+        is_due = frame.flow is None or ends_shot or time - sampled_at >= config.interval
+        observations = None
+        if is_due or (not clip.timed and any(map(_differs_markedly, (frame, following)))):
+            (found,) = detector([frame.image])
+            seconds = time - times[frame.number - 1]
+            observations = _observe(frame, found, drift, seconds, config.movers)
+            drift, sampled_at = None, time
+        change = cv2.resize(
+            frame.error.astype("f4"), (CHANGE_GRID,) * 2, interpolation=cv2.INTER_AREA
+        )
+        yield Step(ends_shot, cv2.convertScaleAbs(change, alpha=CHANGE_STEPS), observations)
 
 
-def _with_flow(
-    images: Iterator[np.ndarray], estimate: Flow, grid: np.ndarray, cut: float
-) -> Iterator[_Frame]:
-    previous = None
-    for image in images:
-        small = cv2.resize(grey(image), grid.shape[1::-1], interpolation=cv2.INTER_AREA)
-        frame = _Frame(image, None, np.zeros((CHANGE_GRID, CHANGE_GRID), np.uint8))
-        if previous is not None:
-            flow = estimate(small, previous)
-            warped = sample(previous, grid + flow)
-            if detail_match(small, warped) >= cut:
-                error = cv2.absdiff(small, warped).astype(np.float32)
-                change = cv2.resize(error, frame.change.shape, interpolation=cv2.INTER_AREA)
-                frame = _Frame(image, flow, cv2.convertScaleAbs(change, alpha=10))
-        yield frame
-        previous = small
+def _differs_markedly(frame: Frame | None) -> bool:
+    """Returns whether something came or went since the frame before."""
+    if frame is None or frame.flow is None:
+        return True
+    camera_step = np.median(np.linalg.norm(frame.flow[::8, ::8], axis=-1))
+    # The flow errs more as the camera moves faster.
+    return bool(cv2.erode(frame.error, _MARKED_PATCH).max() > _MARKED_CHANGE * (1 + camera_step))
 
 
-def _sight(
-    frame: _Frame, found: Detections, drift: np.ndarray, seconds: float, config: FrozenConfigDict
-) -> tuple[Sighting, Sighting]:
-    found = found._replace(classes=np.pad(found.classes, ((0, 0), (0, 1))))
-    if frame.flow is None:
-        unmoved = Sighting(found, found.boxes, np.full(len(found.boxes), np.nan))
-        return unmoved, Sighting(Detections(*(x[:0] for x in found)), found.boxes[:0], np.zeros(0))
+def _observe(
+    frame: Frame,
+    found: Detections,
+    drift: np.ndarray | None,
+    seconds: float,
+    config: FrozenConfigDict,
+) -> tuple[Observation, Observation]:
+    def movers(boxes: np.ndarray) -> Detections:
+        count = len(boxes)
+        scores, names = np.full(count, config.confidence), {kinds.NAMELESS: config.confidence}
+        appearance = describe(frame.image, boxes)
+        return Detections(boxes, scores, [names] * count, appearance, np.zeros((count, 1)))
 
+    def unmoved(detections: Detections) -> Observation:
+        return Observation(detections, detections.boxes, np.full(len(detections.boxes), np.nan))
+
+    if frame.flow is None or drift is None:
+        return unmoved(found), unmoved(movers(np.zeros((0, 4))))
     size = np.array(frame.flow.shape[1::-1])
     scale, unit = np.tile(size, 2), np.sqrt(size.prod()) * max(seconds, 1e-3)
     residual = residual_flow(frame.flow, found.boxes * scale)
 
-    def sighting(detections: Detections) -> Sighting:
+    def moved(detections: Detections) -> Observation:
         if not len(boxes := detections.boxes):
-            return Sighting(detections, boxes, np.zeros(0))
+            return unmoved(detections)
         shift = np.median(sample(drift, box_points(boxes * scale, 5, 0.5)), axis=1) / size
         speeds = own_motion(residual, boxes * scale) / unit
-        return Sighting(detections, boxes + np.tile(shift, 2), speeds)
+        return Observation(detections, boxes + np.tile(shift, 2), speeds)
 
     regions = moving_regions(residual, least_step=config.speed * unit, least_area=config.area)
-    movers = Detections(
-        regions / scale,
-        np.tile(config.confidence * kinds.NAMELESS, (len(regions), 1)),
-        colour_looks(frame.image, regions / scale),
-        np.zeros((len(regions), 1)),
-    )
-    return sighting(found), sighting(movers)
+    return moved(found), moved(movers(regions / scale))

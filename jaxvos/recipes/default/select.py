@@ -16,20 +16,19 @@ import scipy.sparse
 from ml_collections import FrozenConfigDict
 
 from jaxvos.recipes.base import Choice, Subject, Verdict
-from jaxvos.recipes.default.blocks import maximise
-from jaxvos.recipes.default.kinds import LABELS
 from jaxvos.recipes.default.naming import claim, name_of
 from jaxvos.recipes.default.neighbours import consult
 from jaxvos.recipes.default.prominence import prominence
 from jaxvos.recipes.default.relations import relate
 from jaxvos.recipes.default.tracklet import Tracklet
+from jaxvos.vision.greedy import maximise
 
 
 class _Problem(NamedTuple):
     """One video's part of the objective, before the other videos have their say."""
 
     tracklets: list[Tracklet]
-    allowed: np.ndarray  # (labels,), the classes that it may hold.
+    tags: Sequence[str]  # The classes that it may hold; any, if there are none.
     claimed: list[str | None]  # (tracklets,), the tag beyond COCO that names each, if any does.
     prominence: np.ndarray  # (tracklets,).
     cover: scipy.sparse.csr_array  # (tracklets, detections), times the detections' weights.
@@ -59,14 +58,15 @@ def _pose(
     keep_all: bool,
     config: FrozenConfigDict,
 ) -> _Problem:
-    allowed = np.isin(LABELS, tags or LABELS)
     admitted = [
         i
         for i, t in enumerate(tracklets)
-        if i in claims or t.classes[allowed].sum() >= config.tag_share * t.classes.sum()
+        if not tags
+        or i in claims
+        or sum(t.classes.get(tag, 0) for tag in tags) >= config.tag_share * sum(t.classes.values())
     ]
     if not admitted:
-        return _Problem([], allowed, [], np.zeros(0), scipy.sparse.csr_array((0, 0)))
+        return _Problem([], tags, [], np.zeros(0), scipy.sparse.csr_array((0, 0)))
     tracklets, claimed = [tracklets[i] for i in admitted], [claims.get(i) for i in admitted]
     relations = relate(tracklets)
     prominent = worth = prominence(tracklets, relations, bool(tags), config)
@@ -74,18 +74,18 @@ def _pose(
         sure = np.array([t.confidences.mean() >= config.confident for t in tracklets])
         worth = prominent + 2 * config.opening_cost * sure
     weights = (worth / np.bincount(relations.owner))[relations.owner]
-    return _Problem(tracklets, allowed, claimed, prominent, (relations.cover * weights).tocsr())
+    return _Problem(tracklets, tags, claimed, prominent, (relations.cover * weights).tocsr())
 
 
 def _solve(
-    problem: _Problem, support: np.ndarray, votes: np.ndarray, config: FrozenConfigDict
+    problem: _Problem, support: np.ndarray, votes: list[dict[str, float]], config: FrozenConfigDict
 ) -> Choice:
     order, gains = maximise(
         problem.cover, config.select.bonus * support - config.select.opening_cost
     )
     tracklets, kept = problem.tracklets, set(order)
     names = [
-        tag or name_of(t, vote, problem.allowed, config)
+        tag or name_of(t, vote, problem.tags, config)
         for t, tag, vote in zip(tracklets, problem.claimed, votes, strict=True)
     ]
     subjects = [

@@ -1,15 +1,11 @@
 """The default recipe with stand-ins for its networks, which take each bright blob for a dog."""
 
-from types import SimpleNamespace
-
 import cv2
 import numpy as np
 import scipy.ndimage
 
 from jaxvos import configs, imagenet
-from jaxvos.recipes.default import Default
-from jaxvos.recipes.detector import Detections
-from jaxvos.recipes.tracker import Tracker
+from jaxvos.recipes.default import Default, Detections, TrackedMask
 
 SMALL = {"scan.sizes": "((192, 128),)", "track.side": "64", "paint.side": "64"}
 GROUND = cv2.resize(np.random.default_rng(0).integers(20, 140, (32, 48, 3), np.uint8), (192, 128))
@@ -30,18 +26,42 @@ def _blobs(image):
     return labels, np.array([(x.start, y.start, x.stop, y.stop) for y, x in places]).reshape(-1, 4)
 
 
+class NearestBlob:
+    """A mask tracker whose memory of an object is its last box."""
+
+    def __init__(self, called):
+        self._called = called
+
+    def encode(self, images):
+        self._called("encode")
+        return [_blobs(image) for image in images]
+
+    def prompt(self, features, prompts):
+        return self.track(features, [prompt.box for prompt in prompts])
+
+    def track(self, features, memories):
+        labels, boxes = features
+        if not len(boxes):
+            return [TrackedMask(np.full(labels.shape, -8.0), 0.0)] * len(memories)
+        nearest = (np.abs(boxes - box).sum(1).argmin() for box in memories)
+        return [TrackedMask(np.where(labels == i + 1, 8.0, -8.0), 0.9, boxes[i]) for i in nearest]
+
+    def remember(self, features, masks, memories):
+        return [mask.details for mask in masks]
+
+
 class Blobs(Default):
     """Counts its networks' calls, and is interrupted at the call number `fuse`."""
 
-    def __init__(self, fuse=None, flow=None):
-        super().__init__(configs.load("default", SMALL), detect=self._find, flow=flow)
+    name = "dog"
+
+    def __init__(self, fuse=None, flow=None, config=None):
+        config = config or configs.load("default", SMALL)
+        super().__init__(config, detect=self._find, tracker=NearestBlob(self._called), flow=flow)
         self.calls, self.fuse = [], fuse
 
     def prepare(self):
         return {"version": "1"}
-
-    def _tracker(self):
-        return Tracker(self._encode, self._nearest, self._nearest, lambda *a: a[2].box)
 
     def _classify(self, canvas):
         self._called("classify")
@@ -55,16 +75,4 @@ class Blobs(Default):
     def _find(self, image):
         self._called("detect")
         boxes = _blobs(image)[1]
-        return Detections.of(image, boxes, ["dog"] * len(boxes), [0.99] * len(boxes))
-
-    def _encode(self, canvas):
-        self._called("encode")
-        return SimpleNamespace(image_size=canvas.shape[:2], blobs=_blobs(canvas))
-
-    def _nearest(self, features, box):
-        """The blob nearest to a prompt's box, or to the box that stands for a bank."""
-        labels, boxes = features.blobs
-        best = np.abs(boxes - box).sum(1).argmin() if len(boxes) else -2
-        logits = np.where(labels == best + 1, 8.0, -8.0)[None]
-        box = tuple(boxes[best]) if len(boxes) else box
-        return SimpleNamespace(logits=logits, presence=[logits.max()], iou=[0.9], box=box)
+        return Detections.of(image, boxes, [self.name] * len(boxes), [0.99] * len(boxes))

@@ -7,8 +7,7 @@ import pytest
 import jaxvos
 from jaxvos.errors import UsageError
 from jaxvos.evaluation import jaccard
-from jaxvos.recipes.default import Detections
-from jaxvos.recipes.default import segment as last_stage
+from jaxvos.recipes.default import Detections, tracking
 from jaxvos.runner import staging
 from jaxvos.vision.flow import dense_flow
 from tests.fakes import results_in, save
@@ -35,7 +34,7 @@ def test_each_interruption_repeats_at_most_one_step(tmp_path, eager, monkeypatch
         write(path, *arguments, **options)
 
     monkeypatch.setattr(staging, "write_mask", write_some)
-    for _ in range(40):
+    for _ in range(60):
         recipe = Blobs(fuse=2)
         try:
             segment(video, recipe, out=tmp_path / "out")
@@ -80,7 +79,7 @@ def test_more_than_254_objects_have_ids_of_their_own():
 
 
 def test_too_many_objects_at_once_are_refused_before_any_tracking(monkeypatch):
-    monkeypatch.setattr(last_stage, "MAX_AT_ONCE", 1)
+    monkeypatch.setattr(tracking, "MAX_AT_ONCE", 1)
     recipe, video = Blobs(), scene(8, (range(8), (40, 10)), (range(8), (90, 80)))
     with pytest.raises(KeyError, match="2 objects at once are above the limit of 1"):
         segment(video, recipe)
@@ -135,7 +134,7 @@ def test_motion_adds_nothing_to_a_subject_nor_to_a_still_or_panned_scene():
         (([[0, 0, 4, 4]], ["dog", "cat"], [1, 1]), "2 names need"),
         (([[4, 0, 2, 4]], ["dog"], [1]), "x0, y0, x1, y1"),
         (([[0, 0, 4, 4]], ["dog"], [80]), "scores in"),
-        (([[0, 0, 4, 4]], ["dgo"], [1]), "unknown class"),
+        (([[0, 0, 4, 4]], [3], [1]), "a word or a phrase"),
     ],
 )
 def test_wrong_detections_are_explained(arguments, message):
@@ -150,3 +149,40 @@ def test_features_of_ones_own_reach_the_tracklets():
 
     (tracklet,), _ = Described().discover(jaxvos.open_clip(scene(8)), ())
     np.testing.assert_allclose(tracklet.feature, [0.6, 0.8], atol=1e-3)
+
+
+class Bolts(Blobs):
+    name = "Hex_bolt"
+
+
+def test_a_detector_may_give_any_name_and_tags_ask_for_it():
+    video = scene(8, (range(8), (40, 40)))
+    assert segment(video, Bolts()).contents == "hex bolt"
+    assert segment(video, Bolts(), classes="hex bolt").contents == "hex bolt"
+    for other in "nut", "goat", "dog":
+        assert segment(video, Bolts(), classes=other).contents == "nothing"
+    assert segment(video, classes="nut").contents == "nothing"
+
+
+def test_a_tracklet_keeps_the_appearance_that_tells_it_from_another():
+    video = scene(8, (range(8), (20, 10)), (range(8), (100, 80)))
+    video[:, 64:, :, 2] = 0
+    found = [Blobs().discover(jaxvos.open_clip(v), ())[0] for v in (video[:4], video[4:])]
+    early, late = (np.stack([t.appearance for t in tracklets]) for tracklets in found)
+    np.testing.assert_allclose(early @ late.T, np.eye(2), atol=0.01)
+
+
+@pytest.mark.parametrize("shown", [[3], [1, 2], [1, 4]])
+def test_a_photograph_that_differs_is_examined_though_the_folder_has_no_times(tmp_path, shown):
+    photographs = scene(7, *(([t], (20 * t, 40)) for t in shown))
+    for t, image in enumerate(photographs):
+        cv2.imwrite(str(tmp_path / f"{t}.png"), image)
+    (result,) = jaxvos.segment(tmp_path, recipe=Blobs(), progress=False).values()
+    for mask, image in zip(result.masks, photographs, strict=True):
+        assert jaccard(mask > 0, image[..., 0] > 200) > 0.85
+
+
+def test_frames_that_the_flow_explains_cost_no_further_detections():
+    recipe = Blobs()
+    segment(chequered(25, 1), recipe)
+    assert recipe.calls.count("detect") == 5
