@@ -45,15 +45,15 @@ class Dataset(NamedTuple):
 
 
 def image_folders(root: Path) -> dict[str, Path]:
-    """Maps the name of each folder of images in a tree, its path below `root`, to the folder."""
-    try:
-        return {
-            folder.relative_to(root).as_posix(): folder
-            for folder, files in walk(root)
-            if files_with(IMAGE_SUFFIXES, files)
-        }
-    except OSError as error:
-        raise UsageError(f"{error.filename}: {error.strerror}") from error
+    """Returns each folder of images in a tree by its name, which is its path below `root`."""
+    folders, errors = walk(root)
+    if errors:
+        raise UsageError(f"{errors[0].filename}: {errors[0].strerror}")
+    return {
+        folder.relative_to(root).as_posix(): folder
+        for folder, files in folders.items()
+        if files_with(IMAGE_SUFFIXES, files)
+    }
 
 
 def shot_of_frames(folder: PurePath) -> Shot | None:
@@ -77,7 +77,7 @@ def shot_of_truth(folder: PurePath) -> Shot | None:
 
 
 def youtube_objects(root: str | os.PathLike[str]) -> Dataset:
-    """Finds the shots that have truth, and tags each by its folder.
+    """Returns the shots that have truth, each tagged by its folder.
 
     Args:
         root: A folder that holds both the frames and the truth, in either layout.

@@ -9,18 +9,26 @@ from typing import NamedTuple
 
 from jaxvos.errors import UsageError
 from jaxvos.io import stored
-from jaxvos.io.names import IMAGE_SUFFIXES, VIDEO_SUFFIXES, files_with, folded, walk
+from jaxvos.io.decoding import is_video
+from jaxvos.io.names import IMAGE_SUFFIXES, VIDEO_SUFFIXES, files_with, folded, is_folder, walk
 from jaxvos.io.video import Video
 from jaxvos.io.video_file import FileVideo
 from jaxvos.io.video_folder import FolderVideo
 
+_PROXY_SUFFIXES = frozenset({".lrf", ".lrv"})  # Small copies that cameras keep of each recording.
 
-class _Found(NamedTuple):
+
+class _Named(NamedTuple):
     """A video, its name so far, and the folder that the name is relative to."""
 
     path: Path
     name: str
     base: Path
+
+    def rank(self) -> tuple[bool, int]:
+        """Returns a key that puts first the names which pass no link, and then the longest."""
+        below = self.path.relative_to(self.base)
+        return _place(self.path) != self.base.resolve() / below, -len(self.name)
 
 
 class Found(NamedTuple):
@@ -53,7 +61,9 @@ def search(
     exclude: str | os.PathLike[str] | None = None,
     frame_rate: float | None = None,
 ) -> Found:
-    """Finds the videos of a collection, without opening any.
+    """Returns the videos of a collection, and what was passed over.
+
+    Only files with an unfamiliar extension are opened, for FFmpeg to say whether they are videos.
 
     A video's name is its path below its input, or its own name if it is the input, without the
     extension. Names that clash, in any letter case, gain the folder above them if they come from
@@ -68,11 +78,16 @@ def search(
         UsageError: An input is missing or has no videos, or two names cannot be told apart.
     """
     excluded = None if exclude is None else Path(exclude).resolve()
-    unique: dict[Path, _Found] = {}
+    unique: dict[Path, _Named] = {}
+    others: dict[Path, None] = {}
+    unreadable: dict[str, None] = {}
     for given in inputs:
-        for video in _search(given, excluded):
-            place = video.path.parent.resolve() / video.path.name
-            unique[place] = min(unique.get(place, video), video, key=lambda v: -len(v.name))
+        videos, files, errors = _search(given, excluded)
+        for video in videos:
+            place = _place(video.path)
+            unique[place] = min(unique.get(place, video), video, key=_Named.rank)
+        others |= dict.fromkeys(map(_place, files))
+        unreadable |= dict.fromkeys(error.filename for error in errors)
     if not unique:
         raise UsageError("no input is given")
     found = _rename_clashes(list(unique.values()), _with_folder)
@@ -82,59 +97,92 @@ def search(
             f"{first.path} and {second.path} would share the output {first.name!r}; "
             "rename one, or give a folder that holds both"
         )
+    kinds = (path.suffix.lower() or "no extension" for path in others if path not in unique)
     return Found(
         [
-            (FolderVideo if v.path.is_dir() else FileVideo)(v.path, v.name, frame_rate=frame_rate)
+            (FolderVideo if is_folder(v.path) else FileVideo)(v.path, v.name, frame_rate=frame_rate)
             for v in found
         ],
-        {},
-        [],
+        dict(collections.Counter(kinds).most_common()),
+        list(unreadable),
     )
 
 
-def _search(given: str | os.PathLike[str], excluded: Path | None) -> list[_Found]:
+def _place(path: Path) -> Path:
+    """Returns a path without links to folders. A link to a file is a video of its own."""
+    return path.resolve() if is_folder(path) else path.parent.resolve() / path.name
+
+
+def _search(
+    given: str | os.PathLike[str], excluded: Path | None
+) -> tuple[list[_Named], list[Path], list[OSError]]:
+    """Returns one input's videos, its other files, and the errors of listing its folders."""
     root = Path(given).absolute()
     try:
         if not os.fspath(given) or not root.exists():
             raise UsageError(f"{os.fspath(given) or repr('')}: no such file or folder")
-        root = root.resolve() if root.name == ".." else root
-        if files_with(IMAGE_SUFFIXES, [root]):
-            raise UsageError(f"{given}: this is one image; give the folder of frames")
-        paths = _videos_below(root, excluded) if root.is_dir() else [root]
     except OSError as error:
         raise UsageError(f"{error.filename}: {error.strerror}") from error
+    root = root.resolve() if root.name == ".." else root
+    if files_with(IMAGE_SUFFIXES, [root]):
+        raise UsageError(f"{given}: this is one image; give the folder of frames")
+    if not root.is_dir():
+        return [_Named(root, root.stem, root.parent)], [], []
+    folders, errors = walk(root, lambda folder: _is_output(folder, excluded))
+    paths, others = _videos_among(folders)
     if not paths:
-        raise UsageError(f"{given}: no video files or folders of frames in it")
+        cause = f"; cannot read {errors[0].filename} ({errors[0].strerror})" if errors else ""
+        raise UsageError(f"{given}: no video files or folders of frames in it{cause}")
     found = []
     for path in paths:
         base = root.parent if path == root else root
         below = path.relative_to(base)
-        found.append(
-            _Found(path, (below if path.is_dir() else below.with_suffix("")).as_posix(), base)
-        )
-    return found
+        name = below if path in folders else below.with_suffix("")
+        found.append(_Named(path, name.as_posix(), base))
+    return found, others, errors
 
 
-def _videos_below(root: Path, excluded: Path | None) -> list[Path]:
-    def is_output(folder: Path) -> bool:
-        is_earlier_run = (folder / stored.RECORD).is_file() and (folder / "masks").is_dir()
-        return is_earlier_run or folder.resolve() == excluded
+def _is_output(folder: Path, excluded: Path | None) -> bool:
+    # The input may itself be an output folder, with its videos beside the results.
+    return any(
+        place.resolve() == excluded
+        or ((place / stored.RECORD).is_file() and (place / "masks").is_dir())
+        for place in ([folder, folder.parent] if folder.name in stored.FOLDERS else [folder])
+    )
 
-    def skip(folder: Path) -> bool:
-        # The input may itself be an output folder, with its videos beside the results.
-        return is_output(folder) or (folder.name in stored.FOLDERS and is_output(folder.parent))
 
+def _videos_among(folders: dict[Path, list[Path]]) -> tuple[list[Path], list[Path]]:
+    """Returns a tree's video files and folders of frames, and the files that are in neither."""
     below: dict[Path, list[Path]] = collections.defaultdict(list)
-    for folder, files in walk(root, skip):
-        videos = files_with(VIDEO_SUFFIXES, files) + below.pop(folder, [])
-        if _are_frames(files_with(IMAGE_SUFFIXES, files), videos):
+    videos, others = [], []
+    for folder, files in reversed(folders.items()):
+        videos, images = (
+            _video_files(files) + below.pop(folder, []),
+            files_with(IMAGE_SUFFIXES, files),
+        )
+        taken = set(videos)
+        if _are_frames(images, videos):
             videos.insert(0, folder)
-        below[folder.parent] += videos
-    return below[root.parent]
+            taken.update(images)
+        others += [path for path in files if path not in taken]
+        below[folder.parent][:0] = videos
+    return videos, others
+
+
+def _video_files(files: list[Path]) -> list[Path]:
+    """Returns the files that are named as videos, or are videos to FFmpeg and no sidecars."""
+    named = set(files_with(VIDEO_SUFFIXES, files))
+    stems, never = {folded(path.stem) for path in named}, IMAGE_SUFFIXES | _PROXY_SUFFIXES
+    return [
+        path
+        for path in files
+        if path in named
+        or (path.suffix.lower() not in never and folded(path.stem) not in stems and is_video(path))
+    ]
 
 
 def _are_frames(images: list[Path], videos: list[Path]) -> bool:
-    """Tells frames from the posters and thumbnails of the videos beside or below them."""
+    """Returns whether images are frames, and not posters of the videos beside or below them."""
     if not videos:
         return bool(images)
     stems = {folded(video.stem) for video in videos}
@@ -146,7 +194,7 @@ def _are_frames(images: list[Path], videos: list[Path]) -> bool:
     return len(numbered) > len(videos)
 
 
-def _by_name(found: list[_Found]) -> dict[str, list[_Found]]:
+def _by_name(found: list[_Named]) -> dict[str, list[_Named]]:
     groups = collections.defaultdict(list)
     for video in found:
         groups[folded(video.name)].append(video)
@@ -154,17 +202,17 @@ def _by_name(found: list[_Found]) -> dict[str, list[_Found]]:
 
 
 def _rename_clashes(
-    found: list[_Found], rename: Callable[[_Found, list[_Found]], str]
-) -> list[_Found]:
+    found: list[_Named], rename: Callable[[_Named, list[_Named]], str]
+) -> list[_Named]:
     groups = _by_name(found)
     return [video._replace(name=rename(video, groups[folded(video.name)])) for video in found]
 
 
-def _with_folder(video: _Found, namesakes: list[_Found]) -> str:
+def _with_folder(video: _Named, namesakes: list[_Named]) -> str:
     if all(other.base == video.base for other in namesakes):
         return video.name
     return str(PurePosixPath(video.base.resolve().name, video.name))
 
 
-def _with_extension(video: _Found, namesakes: list[_Found]) -> str:
-    return video.name + ("" if len(namesakes) == 1 or video.path.is_dir() else video.path.suffix)
+def _with_extension(video: _Named, namesakes: list[_Named]) -> str:
+    return video.name + ("" if len(namesakes) == 1 or is_folder(video.path) else video.path.suffix)

@@ -1,14 +1,19 @@
 """Opening still images."""
 
 import contextlib
+import datetime
+import math
+import struct
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import ExifTags, Image, ImageOps
 
 from jaxvos.errors import VideoError
-from jaxvos.io.video import check_size
+from jaxvos.io.video import Size, check_size
+
+_DECODING_ERRORS = OSError, SyntaxError, ValueError, struct.error, Image.DecompressionBombError
 
 
 @contextlib.contextmanager
@@ -20,7 +25,7 @@ def open_image(path: Path) -> Iterator[Image.Image]:
             yield image
     except Image.UnidentifiedImageError as error:
         raise VideoError(f"{path}: not an image, or a damaged one") from error
-    except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
+    except _DECODING_ERRORS as error:
         cause = getattr(error, "strerror", None) or error
         raise VideoError(f"{path}: cannot read the image: {cause}") from error
 
@@ -28,10 +33,38 @@ def open_image(path: Path) -> Iterator[Image.Image]:
 def read_image(path: Path) -> np.ndarray:
     """Returns an image as uint8 RGB `[H, W, 3]`, turned as its EXIF orientation says."""
     with open_image(path) as image:
-        ImageOps.exif_transpose(image, in_place=True)
-        if image.mode == "F":
-            raise ValueError("floating-point pixels have no fixed range; save it with 8 or 16 bits")
+        _load_upright(image)
         if image.mode.startswith("I"):
             # Pillow's own conversion clips 16-bit grey at 255 instead of scaling it.
             image = Image.fromarray((np.asarray(image).clip(0, 65535) >> 8).astype(np.uint8))
         return np.asarray(image.convert("RGB"))
+
+
+def inspect_image(path: Path) -> tuple[Size, float]:
+    """Returns a readable image's upright size, and when it was taken in seconds (or NaN)."""
+    with open_image(path) as image:
+        exif, (width, height) = image.getexif(), image.size
+        # Pillow gives a TIFF's size upright already.
+        if image.format != "TIFF" and exif.get(ExifTags.Base.Orientation) in (5, 6, 7, 8):
+            width, height = height, width
+        taken = _time_taken(exif)
+        image.draft(None, (1, 1))  # A JPEG decoded at an eighth of its size shows the same faults.
+        _load_upright(image)
+    return (width, height), taken
+
+
+def _load_upright(image: Image.Image) -> None:
+    ImageOps.exif_transpose(image, in_place=True)
+    if image.mode == "F":
+        raise ValueError("floating-point pixels have no fixed range; save it with 8 or 16 bits")
+
+
+def _time_taken(exif: Image.Exif) -> float:
+    try:
+        tags = {**exif, **exif.get_ifd(ExifTags.IFD.Exif)}
+        date = str(tags.get(ExifTags.Base.DateTimeOriginal)).strip("\0 ")
+        taken = datetime.datetime.strptime(date + "Z", "%Y:%m:%d %H:%M:%S%z").timestamp()
+    except _DECODING_ERRORS:
+        return math.nan
+    digits = str(tags.get(ExifTags.Base.SubsecTimeOriginal)).strip("\0 ")
+    return taken + (float(f"0.{digits}") if digits.isdecimal() else 0)

@@ -60,11 +60,11 @@ def write_mask(path: str | os.PathLike[str], labels: np.ndarray, *, objects: int
 
 
 def read_mask(path: str | os.PathLike[str]) -> np.ndarray:
-    """Reads an image as a label map `[H, W]` of integers, with 0 for the background.
+    """Returns an image as a label map `[H, W]` of integers, with 0 for the background.
 
-    Palette indices and grey levels are ids, except that white on black is id 1. A JPEG is
-    thresholded at 128. An RGB colour gives its id in the palette or, if it has none there,
-    `0x1RRGGBB`. Transparent pixels are background.
+    A colour of the DAVIS palette gives its id there, wherever the file's own palette puts it. In
+    other palettes the index is the id, as is a grey level, except that white on black is id 1. A
+    JPEG is thresholded at 128. Any other colour gives `0x1RRGGBB`. Transparency is background.
 
     Raises:
         VideoError: The file is not a readable image.
@@ -72,8 +72,10 @@ def read_mask(path: str | os.PathLike[str]) -> np.ndarray:
     with open_image(Path(path)) as image:
         if image.format == "JPEG":
             return (np.asarray(image.convert("L")) >= 128).astype(np.uint8)
-        if image.mode.startswith("I") or (image.mode == "P" and _is_indexed_by_id(image)):
+        if image.mode.startswith("I"):
             return np.array(image)
+        if image.mode == "P" and (ids := _ids_of_indices(image)) is not None:
+            return ids[np.asarray(image)]
         if image.mode in ("1", "L"):
             return _ids_of_greys(np.array(image.convert("L")))
         rgba = np.asarray(image.convert("RGBA"))
@@ -84,11 +86,17 @@ def read_mask(path: str | os.PathLike[str]) -> np.ndarray:
     return _ids_of_colors(rgb)
 
 
-def _is_indexed_by_id(image: Image.Image) -> bool:
-    """PNG optimisers reorder a palette. Black, the background, may then have another index."""
-    palette = np.reshape(image.getpalette() or [0, 0, 0], (-1, 3))
-    is_black = np.asarray(palette.sum(axis=1) == 0)
-    return bool(is_black[0] or not np.any(image.histogram()[: len(palette)] * is_black))
+def _ids_of_indices(image: Image.Image) -> np.ndarray | None:
+    """Returns each palette entry's id, or None if the picture is better read as colours."""
+    palette = bytes(image.getpalette() or [])
+    colors = [int.from_bytes(palette[i : i + 3]) for i in range(0, 768, 3)]
+    used, ids = np.flatnonzero(image.histogram()), np.arange(256, dtype=np.uint8)
+    blacks = sum(colors[i] == 0 for i in used)
+    # Editors and optimisers drop, reorder and add entries, but most colours remain ours.
+    if blacks > 1 or 2 * len(_ID_OF_COLOR.keys() & colors) <= len(set(colors)):
+        return None if colors[0] and blacks else ids
+    ids[used] = [_ID_OF_COLOR.get(colors[i], i) for i in used]
+    return ids if len(set(ids[used])) == len({colors[i] for i in used}) else None
 
 
 def _ids_of_greys(grey: np.ndarray) -> np.ndarray:

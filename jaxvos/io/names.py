@@ -1,7 +1,9 @@
 """Listing folders, and what a file's name says about it."""
 
+import collections
+import os
 import unicodedata
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 import natsort
@@ -13,9 +15,9 @@ IMAGE_SUFFIXES = frozenset(
 )
 # fmt: off
 VIDEO_SUFFIXES = frozenset({
-    ".264", ".265", ".3gp", ".asf", ".avi", ".dv", ".flv", ".gif", ".h264", ".h265", ".hevc",
-    ".ivf", ".m2ts", ".m2v", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".mts", ".mxf",
-    ".ogv", ".ts", ".vob", ".webm", ".wmv", ".y4m",
+    ".264", ".265", ".3gp", ".asf", ".avi", ".dav", ".dv", ".flv", ".gif", ".h264", ".h265",
+    ".hevc", ".ivf", ".m2ts", ".m2v", ".m4v", ".mjpeg", ".mjpg", ".mkv", ".mov", ".mp4", ".mpeg",
+    ".mpg", ".mts", ".mxf", ".ogv", ".ts", ".vob", ".webm", ".wmv", ".y4m",
 })
 # fmt: on
 
@@ -29,8 +31,13 @@ def folded(name: str) -> str:
     return unicodedata.normalize("NFC", name).casefold()
 
 
+def is_folder(path: Path) -> bool:
+    """Returns whether a path leads to a folder. Unlike `Path.is_dir`, it never raises."""
+    return os.path.isdir(path)  # noqa: PTH112
+
+
 def entries(folder: Path) -> list[Path]:
-    """Lists a folder in natural order (f1, f2, f10), without hidden and system entries."""
+    """Returns a folder's entries in natural order (f1, f2, f10), except hidden and system ones."""
     names = sorted(path.name for path in folder.iterdir())
     return [
         folder / name
@@ -40,30 +47,39 @@ def entries(folder: Path) -> list[Path]:
 
 
 def walk(
-    folder: Path, skip: Callable[[Path], bool] = lambda _: False, _above: tuple[Path, ...] = ()
-) -> Iterator[tuple[Path, list[Path]]]:
-    """Yields each folder of a tree with its files, after the folders below it.
+    root: Path, skip: Callable[[Path], bool] = lambda _: False
+) -> tuple[dict[Path, list[Path]], list[OSError]]:
+    """Returns each folder of a tree with its files, in natural order, and the errors of listing.
 
-    Links are followed unless they form a loop. Folders for which `skip` is true are not entered.
+    A folder is visited once, by the path with the fewest links. Those to `skip` are not entered.
     """
-    if (real := folder.resolve()) in _above:
-        return
-    files = []
-    for child in entries(folder):
-        if not child.is_dir():
-            files.append(child)
-        elif not skip(child):
-            yield from walk(child, skip, (*_above, real))
-    yield folder, files
+    listed, errors, seen = [], [], set()
+    queue: collections.deque[tuple[tuple[int, ...], Path]] = collections.deque([((), root)])
+    while queue:
+        order, folder = queue.popleft()
+        try:
+            if (real := folder.resolve()) in seen or (order and skip(folder)):
+                continue
+            seen.add(real)
+            files = []
+            for i, child in enumerate(entries(folder)):
+                if not is_folder(child):
+                    files.append(child)
+                else:
+                    (queue.append if child.is_symlink() else queue.appendleft)(((*order, i), child))
+            listed.append((order, folder, files))
+        except OSError as error:
+            errors.append(OSError(error.errno, error.strerror, str(folder)))
+    return {folder: files for _, folder, files in sorted(listed)}, errors
 
 
 def files_with(suffixes: frozenset[str], paths: Iterable[Path]) -> list[Path]:
-    """Keeps the files that have one of the lower-case `suffixes`, in any case."""
-    return [path for path in paths if path.suffix.lower() in suffixes and not path.is_dir()]
+    """Returns the files that have one of the lower-case `suffixes`, in any case."""
+    return [path for path in paths if path.suffix.lower() in suffixes and not is_folder(path)]
 
 
 def images_by_stem(folder: Path) -> dict[str, Path]:
-    """Maps the stem of each image in a folder to its path, in natural order.
+    """Returns the path of each image in a folder by its stem, in natural order.
 
     Raises:
         VideoError: The folder is unreadable, or two images have one stem.

@@ -66,7 +66,7 @@ class _Names:
 
 
 def read_tags(path: str | os.PathLike[str], video_names: Iterable[str]) -> Tags:
-    """Reads a `video,tag` file, with one row for each tag.
+    """Returns the tags in a `video,tag` file, which has one row for each tag.
 
     Args:
         path: A UTF-8 file, separated by commas, semicolons, tabs or bars. It may have a title, a
@@ -139,7 +139,7 @@ def _table_with_header(rows: list[_Row]) -> _Table | None:
 
 
 def _table_without_header(readings: list[list[_Row]], names: _Names) -> _Table:
-    """Takes the separator and the column that give the most videos, the first of them on a tie."""
+    """Returns the table whose separator and column match the most videos; on a tie, the first."""
     candidates = []
     for reading in readings:
         rows = [row for row in reading if sum(map(bool, row.cells)) > 1]

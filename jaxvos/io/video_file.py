@@ -5,7 +5,9 @@ import functools
 import hashlib
 import itertools
 import os
+import struct
 from collections.abc import Iterator, Sequence
+from fractions import Fraction
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,8 +16,9 @@ import cv2
 import numpy as np
 from av.video.reformatter import Interpolation, VideoReformatter
 
-from jaxvos.io import decoding
-from jaxvos.io.video import Size, Video, check_size
+from jaxvos.errors import VideoError
+from jaxvos.io import decoding, indexing
+from jaxvos.io.video import Size, Video, check_size, resized
 
 # Without the last two flags, FFmpeg rounds colours down by 1 to 2 levels on average.
 SCALING = Interpolation.AREA | Interpolation.FULL_CHR_H_INT | Interpolation.ACCURATE_RND
@@ -55,7 +58,32 @@ class _Orientation(NamedTuple):
 class _Header(NamedTuple):
     size: Size
     orientation: _Orientation
-    interlaced: bool
+    stored_size: Size
+    aperture: tuple[slice, slice] | None
+    format_name: str
+    first_packet: int | None
+
+
+def _deinterlaced(
+    before: av.VideoFrame | None, frame: av.VideoFrame, after: av.VideoFrame | None
+) -> av.VideoFrame:
+    """Returns the picture at a frame's first field, as FFmpeg's `bwdif` filter rebuilds it."""
+    before, after = (
+        f
+        if f
+        and (f.width, f.height, f.format.name) == (frame.width, frame.height, frame.format.name)
+        else None
+        for f in (before, after)
+    )
+    graph = av.filter.Graph()
+    graph.threads = 1
+    source = graph.add_buffer(frame, time_base=Fraction(1))
+    graph.link_nodes(source, graph.add("bwdif", "send_frame"), graph.add("buffersink")).configure()
+    for item in *filter(None, (before, frame, after)), None:
+        graph.vpush(item)
+    if before:
+        graph.vpull()
+    return graph.vpull()
 
 
 class FileVideo(Video):
@@ -74,27 +102,41 @@ class FileVideo(Video):
     ) -> None:
         self.path = Path(path).absolute()
         super().__init__(name or self.path.stem, frame_rate)
+        self._met_damage = self._met_interlacing = False
 
     @functools.cached_property
     def _header(self) -> _Header:
         with decoding.open_stream(self.path) as stream:
-            frame = decoding.first_frame(self.path, stream)
-            width = max(round(frame.width * (stream.sample_aspect_ratio or 1)), 1)
+            frame = next(filter(None, decoding.decode(stream, decoding.demux(stream))), None)
+            crop = stream.codec_context.coded_side_data.get("frame_cropping", bytes(16))
+            aspect, format_name = stream.sample_aspect_ratio or 1, stream.container.format.name
+        if frame is None:
+            raise VideoError(f"{self.path}: the file has no frames that can be decoded")
+        top, bottom, left, right = struct.unpack_from("<4I", crop)
+        width, height = stored = frame.width, frame.height
+        aperture = None
+        if any(crop) and left + right < width and top + bottom < height:
+            aperture = slice(top, height - bottom), slice(left, width - right)
+            width, height = width - left - right, height - top - bottom
         orientation = _Orientation.of(frame)
-        size = orientation.turn_size((width, frame.height))
+        size = orientation.turn_size((max(round(width * aspect), 1), height))
         check_size(self.path, size)
-        return _Header(size, orientation, frame.interlaced_frame)
+        first = None if frame.interlaced_frame else frame.pts
+        return _Header(size, orientation, stored, aperture, format_name, first)
 
     @functools.cached_property
     def _index(self) -> decoding.Index:
-        return decoding.build_index(self.path, interlaced=self._header.interlaced)
+        header = self._header
+        return indexing.build_index(
+            self.path, header.format_name, header.first_packet, self.frame_rate
+        )
 
     def __len__(self) -> int:
         return len(self._index.packets)
 
     @property
     def size(self) -> Size:
-        """Width and height of the first frame, after rotation and pixel aspect ratio."""
+        """Width and height of the first frame, after cropping, pixel aspect ratio and rotation."""
         return self._header.size
 
     @property
@@ -107,8 +149,13 @@ class FileVideo(Video):
         """True: a file's times are those at which it plays."""
         return True
 
+    @property
+    def damage(self) -> str | None:
+        """A sentence on the damage that indexing, or reading so far, has revealed; or None."""
+        return self._index.damage or (indexing.UNDECODABLE if self._met_damage else None)
+
     def fingerprint(self) -> str:
-        """A hash of the file's bytes."""
+        """Returns a hash of the file's bytes."""
         with decoding.naming(self.path), self.path.open("rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest()
 
@@ -117,19 +164,44 @@ class FileVideo(Video):
         points = np.append(0, self._index.seek_points[:, 0])
         restarts = points[np.searchsorted(points, frames[1:], side="right") - 1]
         gaps = np.flatnonzero(restarts - np.asarray(frames[:-1], int) > _LONG_GAP)
+        header, reformatter = self._header, VideoReformatter()
+        size = header.orientation.turn_size(size)
+        width, height = header.stored_size if header.aperture else size
         for run in np.split(np.asarray(frames), gaps + 1):
-            yield from self._read_run(run, size)
-
-    def _read_run(self, frames: np.ndarray, size: Size) -> Iterator[np.ndarray]:
-        wanted = np.zeros(frames[-1] - frames[0] + 1, bool)
-        wanted[frames - frames[0]] = True
-        orientation = self._header.orientation
-        width, height = orientation.turn_size(size)
-        reformatter, start = VideoReformatter(), int(frames[0])
-        with contextlib.closing(decoding.decode_from(self.path, self._index, start)) as decoded:
-            for frame in itertools.compress(itertools.islice(decoded, len(wanted)), wanted):
+            for frame in self._progressive_frames(run):
                 with decoding.naming(self.path):
                     rgb = reformatter.reformat(frame, width, height, "rgb24", interpolation=SCALING)
                 pixels = rgb.to_ndarray()
+                if header.aperture:
+                    pixels = resized(pixels[header.aperture], size)
                 # With nothing to convert, the pixels are the decoder's own reference picture.
-                yield orientation.turn(pixels.copy() if rgb is frame else pixels)
+                yield header.orientation.turn(pixels.copy() if rgb is frame else pixels)
+
+    def _progressive_frames(self, numbers: np.ndarray) -> Iterator[av.VideoFrame]:
+        """Yields the frames with rising `numbers`, deinterlaced where they are flagged."""
+        # Deinterlacing takes a frame's neighbours, which are decoded only once it is needed.
+        margin, wanted = int(self._met_interlacing), set(numbers.tolist())
+        start, before = max(int(numbers[0]) - margin, 0), None
+        with contextlib.closing(decoding.decode_from(self.path, self._index, start)) as decoded:
+            frames = itertools.chain(itertools.starmap(self._noting_damage, decoded), [None])
+            pairs = itertools.pairwise(frames) if margin else ((frame, None) for frame in frames)
+            for number, (frame, after) in zip(range(start, numbers[-1] + 1), pairs, strict=False):
+                assert frame is not None
+                if number not in wanted:
+                    pass
+                elif not frame.interlaced_frame or min(frame.width, frame.height) < 8:
+                    yield frame
+                elif margin:
+                    with decoding.naming(self.path):
+                        yield _deinterlaced(before, frame, after)
+                else:
+                    break
+                before = frame
+            else:
+                return
+        self._met_interlacing = True
+        yield from self._progressive_frames(numbers[numbers >= number])
+
+    def _noting_damage(self, frame: av.VideoFrame, damaged: bool) -> av.VideoFrame:
+        self._met_damage |= damaged
+        return frame

@@ -1,21 +1,32 @@
 """A video stored as a folder of images."""
 
+import contextlib
 import functools
 import hashlib
 import os
+import statistics
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from jaxvos.errors import VideoError
-from jaxvos.io.images import read_image
+from jaxvos.io.images import inspect_image, read_image
 from jaxvos.io.names import images_by_stem
+from jaxvos.io.timeline import mend_times
 from jaxvos.io.video import Size, Video, resized
 
 
+class _Contents(NamedTuple):
+    files: tuple[Path, ...]
+    size: Size
+    times: np.ndarray | None
+    unreadable: list[str]
+
+
 class FolderVideo(Video):
-    """The images of a folder in natural order, at the nominal frame rate.
+    """The readable images of a folder in natural order, timed by `frame_rate` or else by EXIF.
 
     Attributes:
         path: The folder, as an absolute path.
@@ -32,21 +43,51 @@ class FolderVideo(Video):
         super().__init__(name or self.path.name, frame_rate)
 
     @functools.cached_property
+    def _contents(self) -> _Contents:
+        images, errors = {}, {}
+        for path in images_by_stem(self.path).values():
+            try:
+                images[path] = inspect_image(path)
+            except VideoError as error:
+                errors[path.name] = str(error)
+        if not images:
+            raise VideoError(
+                next(iter(errors.values()), f"{self.path}: the folder holds no images")
+            )
+        sizes, stamps = zip(*images.values(), strict=True)
+        times = None if self.frame_rate else mend_times(np.array(stamps))
+        return _Contents(tuple(images), statistics.mode(sizes), times, list(errors))
+
+    @property
     def files(self) -> tuple[Path, ...]:
         """The image of each frame."""
-        files = tuple(images_by_stem(self.path).values())
-        if not files:
-            raise VideoError(f"{self.path}: the folder holds no images")
-        return files
+        return self._contents.files
 
     def __len__(self) -> int:
         return len(self.files)
 
-    @functools.cached_property
+    @property
     def size(self) -> Size:
-        """Width and height of the first image, which all others must share."""
-        height, width, _ = read_image(self.files[0]).shape
-        return width, height
+        """The commonest width and height, to which the other images are scaled."""
+        return self._contents.size
+
+    @property
+    def times(self) -> np.ndarray:
+        """Seconds from the first image to each image."""
+        return super().times if self._contents.times is None else self._contents.times.copy()
+
+    @property
+    def timed(self) -> bool:
+        """Whether a frame rate is given, or EXIF says when the images were taken."""
+        return super().timed or self._contents.times is not None
+
+    @property
+    def damage(self) -> str | None:
+        """A sentence on the images that are left out as unreadable, or None."""
+        if not (names := self._contents.unreadable):
+            return None
+        more = f" and {len(names) - 3} more" if len(names) > 3 else ""
+        return f"Unreadable images are left out: {', '.join(names[:3])}{more}."
 
     @property
     def stems(self) -> tuple[str, ...]:
@@ -59,19 +100,12 @@ class FolderVideo(Video):
         return tuple(path.name for path in self.files)
 
     def fingerprint(self) -> str:
-        """A hash of the images' bytes."""
+        """Returns a hash of the bytes of the images, damaged ones included."""
         digest = hashlib.sha256()
-        for path in self.files:
-            digest.update(hashlib.sha256(path.read_bytes()).digest())
+        for path in images_by_stem(self.path).values():
+            with contextlib.suppress(OSError):
+                digest.update(hashlib.sha256(path.read_bytes()).digest())
         return digest.hexdigest()
 
     def _read(self, frames: Sequence[int], size: Size) -> Iterator[np.ndarray]:
-        for i in frames:
-            frame = read_image(self.files[i])
-            height, width, _ = frame.shape
-            if (width, height) != self.size:
-                raise VideoError(
-                    f"{self.files[i]}: the frame is {width}×{height}, but {self.files[0].name} "
-                    f"is {self.size[0]}×{self.size[1]}"
-                )
-            yield resized(frame, size)
+        return (resized(read_image(self.files[i]), size) for i in frames)

@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from jaxvos.errors import UsageError
-from jaxvos.io import FileVideo, FolderVideo, find_videos
+from jaxvos.io import FileVideo, FolderVideo, find_videos, search
 
 
 @pytest.fixture(autouse=True)
@@ -21,6 +21,7 @@ def touch(files):
     ("files", "inputs", "names"),
     [
         ("in/a.b.MP4", "in/a.b.MP4", "a.b"),
+        ("in/a.DAV", "in", "a"),
         ("in/clip.unusual", "in/clip.unusual", "clip"),
         ("in.v2/1.jpg", "in.v2", "in.v2"),
         ("in/1.jpg in/x/.keep", "in/x/..", "in"),
@@ -72,3 +73,37 @@ def test_wrong_inputs(files, inputs, message):
     touch(files)
     with pytest.raises(UsageError, match=message):
         find_videos(inputs)
+
+
+def test_a_link_does_not_rename_videos():
+    touch("in/z/a.mp4 in/z/f/1.jpg other/b.mp4")
+    Path("in/latest").symlink_to("z")
+    Path("in/frames").symlink_to("z/f")
+    Path("in/more").symlink_to("../other")
+    assert [video.name for video in find_videos(["in", "other"])] == ["b", "z/a", "z/f"]
+
+
+def test_folders_that_link_to_each_other_are_listed_once(monkeypatch):
+    touch(" ".join(f"in/{i}/a.mp4" for i in range(5)))
+    for i in range(25):
+        Path(f"in/{i // 5}/to{i % 5}").symlink_to(f"../{i % 5}")
+    listed, iterdir = [], Path.iterdir
+    monkeypatch.setattr(Path, "iterdir", lambda path: listed.append(path) or iterdir(path))
+    assert [video.name for video in find_videos(["in"])] == [f"{i}/a" for i in range(5)]
+    assert len(listed) == 6
+
+
+def test_what_is_passed_over_is_reported(monkeypatch):
+    def iterdir(path, original=Path.iterdir):
+        if path.name == "locked":
+            raise PermissionError(13, "Permission denied", str(path))
+        return original(path)
+
+    touch("in/a.mp4 in/a.jpg in/a.XML in/README in/f/1.png in/f/b.xml in/locked/c.mp4")
+    monkeypatch.setattr(Path, "iterdir", iterdir)
+    found = search(["in", "in/f"])
+    assert [video.name for video in found.videos] == ["a", "f"]
+    assert found.passed_over == {".xml": 2, ".jpg": 1, "no extension": 1}
+    assert found.unreadable == [str(Path("in/locked").absolute())]
+    with pytest.raises(UsageError, match=r"locked.*Permission denied"):
+        search(["in/locked"])

@@ -67,3 +67,26 @@ def test_a_reordered_palette(tmp_path):
     image.putpalette([255, 255, 255, 0, 0, 0])
     image.save(tmp_path / "0.png")
     np.testing.assert_array_equal(read_mask(tmp_path / "0.png"), SHAPE)
+
+
+BLACK, ONE, TWO, RED, BLUE = (0, 0, 0), (128, 0, 0), (0, 128, 0), (255, 0, 0), (0, 0, 255)
+
+
+@pytest.mark.parametrize(
+    ("palette", "ids"),
+    [
+        ([BLACK, TWO], [0, 2]),
+        ([BLACK, TWO, ONE], [0, 2, 1]),
+        ([TWO, BLACK, ONE], [2, 0, 1]),
+        ([TWO], [2]),
+        ([BLACK, TWO, RED], [0, 2, 0x1FF0000]),
+        ([BLACK, ONE, RED], [0, 1, 2]),
+        ([BLACK, TWO, RED, BLUE], [0, 1]),
+        ([BLACK, BLACK, BLACK], [0, 1, 2]),
+    ],
+)
+def test_in_our_palette_the_colour_decides_and_in_others_the_index(tmp_path, palette, ids):
+    image = Image.fromarray(np.uint8([range(len(ids))]))
+    image.putpalette(np.uint8(palette).tobytes())
+    image.save(tmp_path / "0.png")
+    assert read_mask(tmp_path / "0.png").tolist() == [ids]

@@ -67,3 +67,21 @@ def test_a_failure_leaves_no_file(tmp_path):
     with pytest.raises(UsageError, match="expected 161×95"):
         write()
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("times", "tolerance"),
+    [
+        ([0, 0.04, 7 * 3600, 7 * 3600 + 0.04, 20 * 3600], 1e-4),
+        ([0, 0.5, 90 * 86_400, 90 * 86_400 + 0.5], 0.01),
+        ([0, 1e-9, 2e-9, 3e-9, 1], 1e-4),
+        ([0, 0.3, 0.6, 1.7e9, 1.7e9 + 60], 2),
+    ],
+)
+def test_any_timeline_plays_at_the_source_times(tmp_path, times, tolerance):
+    with OverlayWriter(tmp_path / "a.mp4", (161, 95), {}) as writer:
+        for time in times:
+            writer.write(FRAME, LABELS, time)
+    with av.open(str(tmp_path / "a.mp4")) as container:
+        played = [frame.time for frame in container.decode()]
+    np.testing.assert_allclose(played, times, rtol=0, atol=tolerance)

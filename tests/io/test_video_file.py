@@ -1,4 +1,6 @@
 import pickle
+import socket
+import struct
 from fractions import Fraction
 
 import av
@@ -7,7 +9,7 @@ import numpy as np
 import pytest
 
 from jaxvos.errors import UsageError, VideoError
-from jaxvos.io import FileVideo, decoding, video
+from jaxvos.io import FileVideo, decoding, find_videos, video
 from jaxvos.io.video_file import SCALING
 
 COUNT = 40
@@ -37,6 +39,7 @@ ENCODINGS = {
     "mjpeg.avi": {"codec": "mjpeg", "pix_fmt": "yuvj420p"},
     "grey.mkv": {"codec": "ffv1", "pix_fmt": "gray"},
     "ten-bit.mp4": {"options": X264, "pix_fmt": "yuv420p10le"},
+    "unusual.nut": {"codec": "mpeg4", "options": {"g": "8"}},
     "anim.gif": {"codec": "gif", "pix_fmt": "rgb8"},
 }
 
@@ -64,9 +67,21 @@ def encode(
     return path
 
 
+def deinterlaced(frames):
+    graph = av.filter.Graph()
+    bwdif = graph.add("bwdif", "mode=send_frame:deint=interlaced")
+    source = graph.add_buffer(frames[0], time_base=Fraction(1, 25))
+    graph.link_nodes(source, bwdif, graph.add("buffersink")).configure()
+    for frame in *frames, None:
+        graph.push(frame)
+    return [graph.pull() for _ in frames]
+
+
 def straight(path):
     with av.open(str(path)) as container:
-        frames = container.decode(video=0)
+        frames = list(container.decode(video=0))
+        if any(frame.interlaced_frame for frame in frames):
+            frames = deinterlaced(frames)
         return [frame.to_ndarray(format="rgb24", interpolation=SCALING) for frame in frames]
 
 
@@ -92,6 +107,7 @@ def test_every_start_gives_the_frames_of_a_straight_decode(encoded):
     clip = pickle.loads(pickle.dumps(FileVideo(encoded)))
     assert (len(clip), clip.size, clip.stems[-1]) == (COUNT, (96, 64), "00039")
     np.testing.assert_allclose(clip.times, np.arange(COUNT) / 25, atol=1e-3)
+    assert (len(list(clip.read())), clip.damage, clip.timed) == (COUNT, None, True)
 
 
 def test_scattered_frames_are_those_of_a_straight_decode(encoded, monkeypatch):
@@ -109,9 +125,9 @@ def test_4k_in_portrait(tmp_path):
 
 
 def test_a_late_start_skips_the_early_packets(encoded, monkeypatch):
-    clip, seen, demux = FileVideo(encoded), [], decoding._demux
+    clip, seen, demux = FileVideo(encoded), [], decoding.demux
     assert len(clip) == COUNT
-    monkeypatch.setattr(decoding, "_demux", lambda s: (seen.append(p) or p for p in demux(s)))
+    monkeypatch.setattr(decoding, "demux", lambda s: (seen.append(p) or p for p in demux(s)))
     next(clip.read(COUNT - 2))
     has_one_keyframe = encoded.name in ("anim.gif", "refresh.mp4")
     assert (len(seen) >= COUNT - 1) if has_one_keyframe else (len(seen) <= COUNT - 8)
@@ -119,7 +135,7 @@ def test_a_late_start_skips_the_early_packets(encoded, monkeypatch):
 
 @pytest.mark.parametrize("name", ["a.mp4", "a.mkv"])
 def test_variable_frame_rate(tmp_path, name):
-    pts = [10, 11, 12, 20, 21, 50, 51, 53]
+    pts = [10, 11, 12, 20, 21, 500_050, 500_051, 500_053]
     clip = FileVideo(encode(tmp_path / name, moving(8), options=X264, pts=pts))
     np.testing.assert_allclose(clip.times, (np.array(pts) - 10) / 25)
 
@@ -146,7 +162,7 @@ def test_a_wrong_frame_count_in_the_header_is_ignored(tmp_path):
     for at in data.index(b"avih") + 24, data.index(b"strh") + 40:
         data[at] = 99
     path.write_bytes(data)
-    assert len(list(FileVideo(path).read())) == 10
+    assert (len(list(FileVideo(path).read())), FileVideo(path).damage) == (10, None)
 
 
 @pytest.mark.parametrize("name", ["h264.mp4", "vp9.webm", "anim.gif"])
@@ -200,31 +216,71 @@ def test_colour_matrix_and_range(tmp_path, matrix, levels, yuv):
 
 
 @pytest.mark.parametrize("name", ["h264.mp4", "h264.mkv", "mpeg4.avi", "vp9.webm", "anim.gif"])
-@pytest.mark.parametrize("kept", [0.5, 0.9])
-def test_truncated(tmp_path, name, kept):
+@pytest.mark.parametrize("kept", [0.75, 0.9])
+def test_a_cut_file_is_read_up_to_the_cut(tmp_path, name, kept):
     muxer = {"movflags": "faststart"} if name.endswith("mp4") else {}
     path = encode(tmp_path / name, moving(), muxer=muxer, **ENCODINGS[name])
+    whole = straight(path)
     path.write_bytes(path.read_bytes()[: int(path.stat().st_size * kept)])
-    with pytest.raises(VideoError, match=f"{name}: the file is truncated"):
-        len(FileVideo(path))
+    clip = FileVideo(path)
+    assert 3 < len(clip) < COUNT
+    assert bool(clip.damage) == (name != "anim.gif")  # A GIF declares no length.
+    assert pickle.loads(pickle.dumps(clip)).damage == clip.damage
+    np.testing.assert_array_equal(read_from_every_start(clip)[:-3], whole[: len(clip) - 3])
+
+
+def read_from_every_start(clip):
+    frames = list(clip.read())
+    assert len(frames) == len(clip)
+    for start in range(len(clip)):
+        np.testing.assert_array_equal(list(clip.read(start, start + 2)), frames[start : start + 2])
+    return frames
+
+
+@pytest.mark.parametrize("filler", [b"", b"\0"])
+def test_an_mp4_that_ends_between_packets(tmp_path, filler):
+    path = encode(tmp_path / "a.mp4", moving(), options=X264, muxer={"movflags": "faststart"})
+    with av.open(str(path)) as container:
+        end = list(container.demux())[24].pos
+    data = path.read_bytes()
+    path.write_bytes(data[:end] + filler * (len(data) - end))
+    assert len(list(FileVideo(path).read())) == 24
+    assert FileVideo(path).damage
+
+
+def test_sound_that_outlasts_the_picture_is_no_damage(tmp_path):
+    def setup(stream):
+        sound = stream.container.add_stream("pcm_s16le", rate=8000, layout="mono")
+        silence = av.AudioFrame.from_ndarray(np.zeros((1, 40_000), np.int16), "s16", "mono")
+        silence.sample_rate, silence.pts = 8000, 0
+        stream.container.mux(sound.encode(silence))
+
+    for name in "a.mkv", "a.mov":
+        assert FileVideo(encode(tmp_path / name, moving(5), setup=setup)).damage is None
 
 
 def test_data_after_the_last_box_is_not_truncation(tmp_path):
     path = encode(tmp_path / "a.mp4", moving(3))
     path.write_bytes(path.read_bytes() + b"maker notes follow")
-    assert len(FileVideo(path)) == 3
+    assert (len(FileVideo(path)), FileVideo(path).damage) == (3, None)
 
 
 @pytest.mark.parametrize("name", ["h264.mp4", "h264.mkv", "hevc.mov", "mpeg4.avi"])
 @pytest.mark.parametrize("number", [16, COUNT - 1])
 def test_a_damaged_packet(tmp_path, name, number):
     path = encode(tmp_path / name, moving(), **ENCODINGS[name])
+    whole = straight(path)
     with av.open(str(path)) as container:
         payload = bytes(list(container.demux())[number])
     head, _, tail = path.read_bytes().rpartition(payload)
     path.write_bytes(head + b"\xff" * len(payload) + tail)
-    with pytest.raises(VideoError, match=f"{name}: .*damaged"):
-        list(FileVideo(path).read())
+    clip = FileVideo(path)
+    frames = read_from_every_start(clip)
+    assert len(clip) >= COUNT - 8
+    np.testing.assert_array_equal(frames[:12], whole[:12])
+    if number == 16:
+        np.testing.assert_array_equal(frames[-8:], whole[-8:])
+    assert "damaged" in clip.damage
 
 
 @pytest.mark.parametrize(
@@ -268,3 +324,140 @@ def test_metadata_that_is_not_utf8_is_no_obstacle(tmp_path):
     assert b"Lavf" in path.read_bytes()  # The name of the software.
     path.write_bytes(path.read_bytes().replace(b"Lavf", b"caf\xe9"))
     assert len(list(FileVideo(path).read())) == 3
+
+
+def restamped(path, stamps):
+    source = encode(path.with_stem("source"), moving(len(stamps)), options={"bf": "0"})
+    with av.open(str(source)) as container, av.open(str(path), "w") as target:
+        stream = target.add_stream_from_template(container.streams.video[0])
+        for stamp, packet in zip(stamps, container.demux(), strict=False):
+            packet.stream, packet.pts, packet.dts = stream, *[round(stamp / packet.time_base)] * 2
+            target.mux(packet)
+    return path
+
+
+def test_a_repeated_timestamp_moves_no_other(tmp_path):
+    clip = FileVideo(restamped(tmp_path / "a.mkv", [0, 0.1, 0.3, 0.3, 0.4, 2]))
+    np.testing.assert_allclose(clip.times, [0, 0.1, 0.3, 0.35, 0.4, 2])
+
+
+def test_a_clock_that_jumps_and_is_reset(tmp_path):
+    stamps = [0, 0.1, 0.2, 1.2, 25_000, 25_000.1]
+    path = restamped(tmp_path / "a.ts", stamps)
+    path.write_bytes(path.read_bytes() * 2)
+    clip, once = FileVideo(path), np.array([0, 0.1, 0.2, 1.2, 1.3, 1.4])
+    np.testing.assert_allclose(clip.times, [*once, *(once + 1.5)])
+    assert (len(read_from_every_start(clip)), clip.damage) == (12, None)
+
+
+def test_a_given_rate_times_only_a_raw_stream(tmp_path):
+    for name in "a.mp4", "b.h264":
+        encode(tmp_path / name, moving(3))
+    ends = [clip.times[-1] for clip in find_videos([tmp_path], frame_rate=2)]
+    assert ends == pytest.approx([0.08, 1])
+
+
+def test_interlacing_that_begins_midway(tmp_path):
+    parts = [
+        encode(tmp_path / "a.ts", moving(10), **ENCODINGS[name]).read_bytes()
+        for name in ("h264.ts", "interlaced.mp4")
+    ]
+    (tmp_path / "a.ts").write_bytes(b"".join(parts))
+    frames, expected = (
+        read_from_every_start(FileVideo(tmp_path / "a.ts")),
+        straight(tmp_path / "a.ts"),
+    )
+    # On a whole stream, the filter gives the first interlaced frame no neighbours.
+    np.testing.assert_array_equal(np.delete(frames, 10, 0), np.delete(expected, 10, 0))
+
+
+def test_combing_is_removed(tmp_path):
+    fields = np.array(moving(18))
+    woven = fields[::3].copy()
+    woven[:, 1::2] = fields[2::3, 1::2]
+    clip = FileVideo(encode(tmp_path / "a.mp4", woven, **ENCODINGS["interlaced.mp4"]))
+    combing = [
+        np.abs(np.diff(np.array(x, int), 2, axis=1)).mean() for x in (woven, list(clip.read()))
+    ]
+    assert combing[1] < combing[0] / 4
+
+
+def test_clean_aperture(tmp_path):
+    path = encode(tmp_path / "a.mov", moving(2), setup=lambda s: s.set_display_rotation(90))
+    whole, data = straight(path), bytearray(path.read_bytes())
+    # 80×50, with its centre 3 pixels right of the picture's and 2 above.
+    box = struct.pack(">I4s8i", 40, b"clap", 80, 1, 50, 1, 3, 1, -2, 1)
+    end = data.rindex(b"avcC") - 4
+    for kind in b"moov", b"trak", b"mdia", b"minf", b"stbl", b"stsd", b"avc1":
+        at = data.rindex(kind, 0, end) - 4
+        data[at : at + 4] = (int.from_bytes(data[at : at + 4]) + len(box)).to_bytes(4)
+    path.write_bytes(data[:end] + box + data[end:])
+    clip = FileVideo(path)
+    assert (clip.size, next(clip.read(size=(20, 30))).shape) == ((50, 80), (30, 20, 3))
+    np.testing.assert_array_equal(next(clip.read(1)), np.rot90(whole[1][5:55, 11:91]))
+
+
+@pytest.mark.parametrize("name", ["list.m3u8", "list.mp4"])
+def test_playlists_are_not_followed(tmp_path, name):
+    encode(tmp_path / "a.ts", moving(2))
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        url = f"http://127.0.0.1:{server.getsockname()[1]}/a.ts"
+        for target in "a.ts", url:
+            lines = "#EXTM3U", "#EXT-X-TARGETDURATION:1", "#EXTINF:1,", target, "#EXT-X-ENDLIST"
+            (tmp_path / name).write_text("\n".join(lines))
+            with pytest.raises(VideoError, match="not a video"):
+                len(FileVideo(tmp_path / name))
+        with pytest.raises(VideoError, match="No such file"):
+            len(FileVideo(url))
+        server.setblocking(False)
+        with pytest.raises(BlockingIOError):
+            server.accept()
+
+
+def test_ffmpeg_can_open_no_other_file_whatever_the_format(tmp_path, monkeypatch):
+    monkeypatch.delitem(decoding._OPEN_OPTIONS, "format_whitelist")
+    encode(tmp_path / "a.mp4", moving(2))
+    (tmp_path / "list.mp4").write_text("ffconcat version 1.0\nfile a.mp4\n")
+    with pytest.raises(VideoError, match="not a video"):
+        len(FileVideo(tmp_path / "list.mp4"))
+
+
+def test_ffmpeg_says_which_unfamiliar_files_are_videos(tmp_path):
+    clip = encode(tmp_path / "a.mp4", moving(3)).read_bytes()
+    for name in "b.rec", "c", "a.proxy", "GL01.LRV":
+        (tmp_path / name).write_bytes(clip)
+    encode(tmp_path / "d.nut", moving(3))
+    encode(tmp_path / "still.3g2", moving(1))
+    (tmp_path / "e.thm").write_bytes(cv2.imencode(".jpg", moving(1)[0])[1].tobytes() * 2)
+    for name in "notes.txt", "notes.nfo", "dump.bin", "broken.mov":
+        (tmp_path / name).write_text("some words here\n" * 4000)
+    with av.open(str(tmp_path / "sound.wav"), "w") as container:
+        container.add_stream("pcm_s16le")
+        container.start_encoding()
+    assert [clip.name for clip in find_videos([tmp_path])] == ["a", "b", "broken", "c", "d"]
+
+
+@pytest.mark.parametrize(
+    ("name", "frames", "last", "size", "is_damaged"),
+    [
+        ("repeated-timestamp.webm", 150, 5.19, (96, 64), False),
+        ("open-gop-trimmed.mp4", 175, 6.96, (96, 64), False),
+        ("bad-sei.mp4", 40, 1.56, (96, 64), False),
+        ("joined.ts", 80, 3.16, (96, 64), False),
+        ("clock-jump.ts", 83, 3.28, (96, 64), False),
+        ("power-loss.mp4", 79, 3.25, (160, 90), True),
+        ("one-byte-short.mkv", 80, 3.29, (160, 90), True),
+        ("recorder.dav", 16, 0.6, (854, 480), False),
+        ("cropped.mov", 10, 0.36, (174, 130), False),
+        ("stills", 7, 0.25, (768, 432), False),
+    ],
+)
+def test_recordings(data_dir, name, frames, last, size, is_damaged):
+    (clip,) = (v for v in find_videos([data_dir / "recordings"]) if v.path.name == name)
+    assert (len(clip), clip.size, bool(clip.damage)) == (frames, size, is_damaged)
+    assert clip.times[-1] == pytest.approx(last, abs=0.005)
+    assert np.all(np.diff(clip.times) > 0)
+    pixels = list(clip.read())
+    assert (len(pixels), pixels[0].shape[1::-1], bool(clip.damage)) == (frames, size, is_damaged)
+    for start in frames // 2, frames - 1:
+        np.testing.assert_array_equal(next(clip.read(start)), pixels[start])
