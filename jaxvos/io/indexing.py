@@ -42,9 +42,7 @@ def build_index(path: Path, format_name: str, first: int | None, rate: float | N
         first: The packet of its first frame, or None if that frame is interlaced.
         rate: The frame rate to take if it is a raw stream.
     """
-    # Matroska's demuxer skips what it cannot parse, and says so only in the log.
-    log = _logged_errors() if format_name == _MATROSKA else contextlib.nullcontext([])
-    with log as errors, open_stream(path) as stream:
+    with _logged_errors(format_name) as errors, open_stream(path) as stream:
         table = np.fromiter(map(_describe, demux(stream)), _PACKET)
         flags = av.format.Flags(stream.container.format.flags)
         may_jump, is_raw = flags.ts_discont in flags, flags.no_timestamps in flags
@@ -71,8 +69,11 @@ def build_index(path: Path, format_name: str, first: int | None, rate: float | N
 
 
 @contextlib.contextmanager
-def _logged_errors() -> Iterator[list[tuple[int, str, str]]]:
+def _logged_errors(format_name: str) -> Iterator[list[tuple[int, str, str]]]:
     """Collects the errors that FFmpeg logs in this thread, as `(level, source, message)`."""
+    if format_name != _MATROSKA:  # Its demuxer skips what it cannot parse, and only logs that.
+        yield []
+        return
     with _LOG_LOCK, av.logging.Capture() as errors:
         level, skip_repeated = av.logging.get_level(), av.logging.get_skip_repeated()
         av.logging.set_level(av.logging.ERROR)
