@@ -2,6 +2,8 @@
 
 from ml_collections import ConfigDict
 
+from jaxvos.rules import POSITIVE, Rule, at_least, one_of
+
 
 def get_config() -> ConfigDict:
     """Returns a fresh copy of the settings."""
@@ -48,6 +50,8 @@ def get_config() -> ConfigDict:
                 "side": 428,
                 # The arguments of `dense_flow`.
                 "flow": {"level": 0, "stride": 3, "refinements": 8},
+                # A frame whose detail matches the previous frame's less than this starts a shot.
+                "cut_match": 0.45,
                 # At most this many a frame.
                 "superpixels": 1000,
                 # Raising this makes them rounder.
@@ -84,3 +88,28 @@ def get_config() -> ConfigDict:
             },
         }
     )
+
+
+def check(config: ConfigDict, section: str = "") -> None:
+    """Raises `UsageError`, naming the first field that is wrong, after the prefix `section`."""
+    at_least(1).check(config, "rounds", section)
+    Rule("from 0 to 1", lambda x: 0 <= x <= 1).check(config, "motion.boundary_share", section)
+    check_spacetime(config.spacetime, f"{section}spacetime.")
+
+
+def check_spacetime(config: ConfigDict, section: str = "spacetime.") -> None:
+    """Like `check`, for the `spacetime` settings alone."""
+    one_of("fst", "wang").check(config, "edges", section)
+    one_of("cut", "mean_field").check(config, "solver", section)
+    POSITIVE.check(
+        config,
+        "side superpixels compactness prior_floor "
+        "colour.components colour.background_components colour.ridge colour.outliers",
+        section,
+    )
+    at_least(0).check(
+        config, "spatial_weight temporal_weight mean_field_iterations overlap", section
+    )
+    # Otherwise the next window would start where this one did.
+    advances = Rule("at least spacetime.overlap plus 2", lambda x: x >= config.overlap + 2)
+    advances.check(config, "window", section)

@@ -3,6 +3,9 @@
 from ml_collections import ConfigDict
 
 from jaxvos.configs import fst
+from jaxvos.errors import UsageError
+from jaxvos.models import sam2
+from jaxvos.rules import POSITIVE, SHARE, at_least, multiple_of, one_of
 
 
 def get_config() -> ConfigDict:
@@ -145,3 +148,25 @@ def get_config() -> ConfigDict:
             },
         }
     )
+
+
+def check(config: ConfigDict) -> None:
+    """Raises `UsageError`, naming the first field that is wrong."""
+    one_of("min_cut", "mean_field").check(config, "crf.solver")
+    one_of("video", "collection").check(config, "select.scope")
+    multiple_of(4).check(config, "track.side")
+    multiple_of(sam2.SIZE_MULTIPLE).check(config, "segments.detector.side")
+    at_least(32).check(config, "frame_side segments.side track.side track.grid")
+    at_least(1).check(config, "appearance.ring crf.location_area crf.region_area")
+    SHARE.check(config, "segments.detector.confidence starts.kept crf.location_floor")
+    POSITIVE.check(
+        config,
+        "colour_bins segments.stride starts.bandwidth starts.gap starts.at_once track.band "
+        "appearance.superpixels appearance.colour_cost appearance.cnn_cost "
+        "select.group_bandwidth",
+    )
+    at_least(0).check(config, "seed track.reach crf.spatial crf.iterations select.budget")
+    if config.class_free:
+        fst.check(config.fst, "fst.")
+        if config.segments.fcn or config.segments.classes:
+            raise UsageError("class_free takes neither segments.fcn nor segments.classes")

@@ -37,6 +37,7 @@ def with_flow(
     cut_match: float,
     flow: Flow = dense_flow,
     forward: bool = False,
+    interpolation: int = cv2.INTER_AREA,
 ) -> Iterator[Frame]:
     """Yields each image with its flow.
 
@@ -47,10 +48,11 @@ def with_flow(
         cut_match: A frame whose `detail_match` with the previous one is below this starts a shot.
         flow: Estimates it.
         forward: Whether the flow lies on the previous frame's grid, and not on the frame's own.
+        interpolation: OpenCV's, by which the images are brought to `size`.
     """
     previous = None
     for number, image in zip(numbers, images, strict=True):
-        small = np.asarray(cv2.resize(grey(image), size, interpolation=cv2.INTER_AREA))
+        small = np.asarray(cv2.resize(grey(image), size, interpolation=interpolation))
         frame = Frame(number, image, small, None, np.zeros_like(small))
         if previous is not None and abs(number - previous.number) == 1:
             source, target = (previous.grey, small) if forward else (small, previous.grey)
@@ -60,3 +62,24 @@ def with_flow(
                 frame = Frame(number, image, small, steps, cv2.absdiff(source, warped))
         yield frame
         previous = frame
+
+
+def with_neighbours(frames: Iterable[Frame]) -> Iterator[tuple[Frame, Frame, Frame]]:
+    """Yields each frame between its neighbours. At a shot's ends it stands in for them itself."""
+    stream = iter(frames)
+    previous = frame = next(stream)
+    for following in stream:
+        is_cut = following.flow is None
+        yield previous, frame, frame if is_cut else following
+        previous, frame = following if is_cut else frame, following
+    yield previous, frame, frame
+
+
+def scale_to(size: tuple[int, int], side: int, shortest: int = 1) -> tuple[int, int]:
+    """Returns a width and height, enlarged or shrunk until the longer is `side`.
+
+    >>> scale_to((1920, 1080), 428), scale_to((10, 1), 100, shortest=64)
+    ((428, 241), (100, 64))
+    """
+    width, height = (max(round(length * side / max(size)), shortest) for length in size)
+    return width, height

@@ -14,7 +14,7 @@ _gradient_norm = jax.jit(ops.flow_gradient_norm)
 
 
 def inside_map(flow: np.ndarray, scale: float, config: ConfigDict) -> np.ndarray:
-    """The inside-outside map, as (height, width) booleans.
+    """Returns the inside-outside map, as (height, width) booleans.
 
     Args:
         flow: From the frame to an adjacent one.

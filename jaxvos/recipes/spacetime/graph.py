@@ -1,5 +1,6 @@
 """Turns a clip into its space-time superpixel graph, one frame at a time."""
 
+import functools
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -7,31 +8,21 @@ import numpy as np
 from ml_collections import ConfigDict
 
 from jaxvos.recipes.base import Clip
-from jaxvos.vision.flow import dense_flow, grey, pixel_grid
-from jaxvos.vision.superpixels import (
-    adjacent_pairs,
-    flow_links,
-    region_areas,
-    region_means,
-    superpixels,
-)
+from jaxvos.vision import superpixels
+from jaxvos.vision.flow import Flow, dense_flow, pixel_grid
+from jaxvos.vision.frames import scale_to, with_flow, with_neighbours
 
 _SHORTEST_SIDE = 64  # The flow's pyramid needs this many pixels.
 
 
 class Edges(NamedTuple):
-    """Pairs of superpixels.
+    """The (2, edges) ids of pairs of superpixels, and what it costs to label each pair apart."""
 
-    Attributes:
-        pairs: (2, edges) ids.
-        weights: (edges,), what it costs to label the two differently.
-    """
-
-    pairs: np.ndarray
-    weights: np.ndarray
+    pairs: np.ndarray = np.zeros((2, 0), np.int32)
+    weights: np.ndarray = np.zeros(0, np.float32)
 
 
-class Frame(NamedTuple):
+class FrameGraph(NamedTuple):
     """One frame's part of the graph. Arrays over superpixels have `config.superpixels` rows.
 
     Attributes:
@@ -39,7 +30,7 @@ class Frame(NamedTuple):
         colours: Each superpixel's mean RGB.
         used: Whether it has any pixel.
         spatial: The edges within the frame.
-        temporal: The edges from it to the next frame.
+        temporal: The edges from it to the next frame. A shot's last frame has none.
         shares: For each of those, the share of the first superpixel that flows into the second.
     """
 
@@ -47,58 +38,51 @@ class Frame(NamedTuple):
     colours: np.ndarray
     used: np.ndarray
     spatial: Edges
-    temporal: Edges
-    shares: np.ndarray
+    temporal: Edges = Edges()
+    shares: np.ndarray = Edges().weights
 
 
-def graph_frames(clip: Clip, config: ConfigDict) -> Iterator[tuple[Frame, np.ndarray]]:
-    """Yields each frame, and its flow to the next. The last has its flow to the one before."""
-    scale = config.side / max(clip.size)
-    width, height = (max(round(side * scale), _SHORTEST_SIDE) for side in clip.size)
-    images = clip.frames(range(len(clip.times)), (width, height))
-    stills = (_still(image, config) for image in images)
-    before = this = next(stills)
-    for following in stills:
-        flow = dense_flow(this.grey, following.grey, **config.flow)
-        yield _linked(this, following, flow, config), flow
-        before, this = this, following
-    yield this.frame, dense_flow(this.grey, before.grey, **config.flow)
+def graph_frames(clip: Clip, config: ConfigDict) -> Iterator[tuple[FrameGraph, np.ndarray]]:
+    """Yields each frame's graph, and its flow to the next or, at a shot's end, to the previous."""
+    numbers, size = range(len(clip.times)), scale_to(clip.size, config.side, _SHORTEST_SIDE)
+    flow: Flow = functools.partial(dense_flow, **config.flow)
+    images = clip.frames(numbers, size)
+    frames = with_flow(numbers, images, size, cut_match=config.cut_match, flow=flow, forward=True)
+    later = None
+    for previous, frame, following in with_neighbours(frames):
+        graph, later = later or _spatial_graph(frame.image, config), None
+        if following is frame or following.flow is None:
+            yield graph, flow(frame.grey, previous.grey)
+        else:
+            later = _spatial_graph(following.image, config)
+            yield _link(graph, later, following.flow, config), following.flow
 
 
-class _Still(NamedTuple):
-    """A frame that has no temporal edges yet, and its luma."""
-
-    frame: Frame
-    grey: np.ndarray
-
-
-def _still(image: np.ndarray, config: ConfigDict) -> _Still:
+def _spatial_graph(image: np.ndarray, config: ConfigDict) -> FrameGraph:
     count = config.superpixels
-    regions = superpixels(image, count, compactness=config.compactness)
-    colours = region_means(regions, image, count)
-    first, second = pairs = adjacent_pairs(regions)
+    regions = superpixels.superpixels(image, count, compactness=config.compactness)
+    colours = superpixels.region_means(regions, image, count)
+    first, second = pairs = superpixels.adjacent_pairs(regions)
     nearness = np.ones(len(first), np.float32)
     if config.edges == "fst":
-        centres = region_means(regions, pixel_grid(*regions.shape), count)
+        centres = superpixels.region_means(regions, pixel_grid(*regions.shape), count)
         spacing = np.sqrt(regions.size / count, dtype=np.float32)
         # A superpixel that wraps round another may share its centre.
         nearness = spacing / np.hypot(*(centres[first] - centres[second]).T).clip(1)
     weights = config.spatial_weight * _contrast(colours[first], colours[second], nearness)
-    none = Edges(pairs[:, :0], weights[:0])
-    used = region_areas(regions, count) > 0
-    return _Still(Frame(regions, colours, used, Edges(pairs, weights), none, none[1]), grey(image))
+    used = superpixels.region_areas(regions, count) > 0
+    return FrameGraph(regions, colours, used, Edges(pairs, weights))
 
 
-def _linked(this: _Still, following: _Still, flow: np.ndarray, config: ConfigDict) -> Frame:
-    earlier, later = this.frame, following.frame
-    pairs, shares = flow_links(earlier.regions, later.regions, flow)
+def _link(graph: FrameGraph, later: FrameGraph, flow: np.ndarray, config: ConfigDict) -> FrameGraph:
+    pairs, shares = superpixels.flow_links(graph.regions, later.regions, flow)
     strength = shares if config.edges == "fst" else np.ones_like(shares)
-    contrast = _contrast(earlier.colours[pairs[0]], later.colours[pairs[1]], strength)
-    return earlier._replace(temporal=Edges(pairs, config.temporal_weight * contrast), shares=shares)
+    contrast = _contrast(graph.colours[pairs[0]], later.colours[pairs[1]], strength)
+    return graph._replace(temporal=Edges(pairs, config.temporal_weight * contrast), shares=shares)
 
 
 def _contrast(first: np.ndarray, second: np.ndarray, strength: np.ndarray) -> np.ndarray:
-    """Gives s · exp(−d² / 2⟨s d²⟩) to edges of strength s between colours that are d apart."""
+    """Returns s · exp(−d² / 2⟨s d²⟩) for edges of strength s between colours that are d apart."""
     squares = np.square(first - second).sum(1)
     total = float(strength @ squares)
     return strength * np.exp(-squares * (len(squares) / (2 * total) if total else 0))

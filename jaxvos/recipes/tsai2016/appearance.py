@@ -10,17 +10,18 @@ from ml_collections import FrozenConfigDict
 
 from jaxvos import ops
 from jaxvos.models import vgg
-from jaxvos.models.compiled import bind
+from jaxvos.models.pretrained import Pretrained
 from jaxvos.ops.distance import dilation_radius, distance_transform
 from jaxvos.ops.histograms import colour_histograms
 from jaxvos.ops.svm import LinearSvm, fit_svm
 from jaxvos.vision.superpixels import superpixels
 
 _LAYERS = ("conv1_2", "conv2_2", "conv3_3")
+_SVM_TOLERANCE = 1e-2
 
 
-class View(NamedTuple):
-    """A canvas as the classifiers see it.
+class Appearance(NamedTuple):
+    """A canvas and its features.
 
     Attributes:
         image: (side, side, 3) uint8.
@@ -37,66 +38,65 @@ class View(NamedTuple):
     layers: list[jax.Array]
 
 
-class Observer:
-    """Makes the `View` of a canvas."""
+def backbone(precision: str) -> Pretrained:
+    """Returns the stages of VGG-16 that give the features."""
+    return Pretrained(vgg.load_trunk, precision, (len(_LAYERS),))
 
-    def __init__(self, trunk: vgg.Trunk, config: FrozenConfigDict) -> None:
-        self._count = config.appearance.superpixels
-        self._view = bind(
-            functools.partial(_view, count=self._count, bins=config.colour_bins), trunk
-        )
 
-    def __call__(self, image: np.ndarray) -> View:
-        """Takes a uint8 canvas whose side is a multiple of 4."""
-        return self._view(image, superpixels(image, self._count))
+def extract(image: np.ndarray, config: FrozenConfigDict) -> Appearance:
+    """Returns the features of a uint8 canvas whose side is a multiple of 4."""
+    count = config.appearance.superpixels
+    regions, layers = superpixels(image, count), backbone(config.precision).run(_layers, image)
+    return _pool(image, regions, layers, count, config.colour_bins)._replace(layers=layers)
 
 
 @functools.partial(jax.jit, static_argnames="ring")
 def learn(
     features: jax.Array, regions: jax.Array, mask: jax.Array, cost: float, ring: float
 ) -> LinearSvm:
-    """Tells the superpixels that are mostly in a mask from those in a ring round it.
+    """Returns an SVM that tells the superpixels mostly in a mask from those in a ring round it.
 
     Each side has the same total `cost`, however few its samples.
     """
     distance = distance_transform(mask)
-    near = distance <= dilation_radius(distance, ring)
-    inside, around = superpixel_means(
-        jnp.stack([mask, near], -1).astype(float), regions, len(features)
-    ).T
-    positive = inside > 0.5
-    negative = (around > 0.5) & ~positive
+    maps = jnp.stack([mask, distance <= dilation_radius(distance, ring)], -1).astype(float)
+    positive, near = superpixel_means(maps, regions, len(features)).T > 0.5
+    negative = near & ~positive
     costs = cost / jnp.maximum(jnp.where(positive, positive.sum(), negative.sum()), 1)
-    return fit_svm(features, positive, cost=costs, valid=positive | negative, tolerance=1e-2)
+    valid = positive | negative
+    return fit_svm(features, positive, cost=costs, valid=valid, tolerance=_SVM_TOLERANCE)
 
 
 @jax.jit
-def describe(view: View, mask: jax.Array) -> jax.Array:
-    """§3.3: the mean CNN features in a mask, of unit length in each layer."""
+def describe(layers: list[jax.Array], mask: jax.Array) -> jax.Array:
+    """Returns the mean CNN features in a mask, of unit length in each layer: §3.3."""
 
     def pool(layer: jax.Array) -> jax.Array:
         side = len(layer)
         shares = mask.reshape(side, -1, side, len(mask) // side).mean((1, 3))
         return ops.l2_normalise(ops.pool_features(shares[None], layer)[0])
 
-    return jnp.concatenate([pool(layer) for layer in view.layers])
-
-
-def _view(trunk: vgg.Trunk, image: jax.Array, regions: jax.Array, count: int, bins: int) -> View:
-    taps = trunk(image[None] / 255.0)
-    layers = [taps[name][0].astype(jnp.float32) for name in _LAYERS]
-    cnn = jnp.concatenate(
-        [ops.l2_normalise(superpixel_means(x, regions, count)) for x in layers], 1
-    )
-    return View(
-        image, regions, colour_histograms(image, regions, count=count, bins=bins), cnn, layers
-    )
+    return jnp.concatenate([pool(layer) for layer in layers])
 
 
 def superpixel_means(values: jax.Array, regions: jax.Array, count: int) -> jax.Array:
-    """Averages a map, whose cells may be coarser than the pixels, over each superpixel."""
+    """Returns each superpixel's mean of a map, whose cells may be coarser than the pixels."""
     stride, cells = len(regions) // len(values), jax.lax.collapse(values, 0, 2)
     totals = jnp.zeros((count, cells.shape[1]))
     for row, column in np.ndindex(stride, stride):
         totals = totals.at[regions[row::stride, column::stride].ravel()].add(cells)
     return totals / jnp.maximum(jnp.bincount(regions.ravel(), length=count), 1)[:, None]
+
+
+def _layers(trunk: vgg.Trunk, image: jax.Array) -> list[jax.Array]:
+    taps = trunk(image[None] / 255.0)
+    return [taps[name][0].astype(jnp.float32) for name in _LAYERS]
+
+
+@functools.partial(jax.jit, static_argnames=("count", "bins"))
+def _pool(
+    image: jax.Array, regions: jax.Array, layers: list[jax.Array], count: int, bins: int
+) -> Appearance:
+    cnn = [ops.l2_normalise(superpixel_means(layer, regions, count)) for layer in layers]
+    colour = colour_histograms(image, regions, count=count, bins=bins)
+    return Appearance(image, regions, colour, jnp.concatenate(cnn, 1), [])

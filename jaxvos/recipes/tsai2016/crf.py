@@ -12,10 +12,10 @@ from jaxvos import ops
 from jaxvos.errors import VideoError
 from jaxvos.ops.distance import dilation_radius, distance_transform, relative_depth
 from jaxvos.ops.svm import LinearSvm
-from jaxvos.recipes.tsai2016.appearance import View
+from jaxvos.recipes.tsai2016.appearance import Appearance
 
 
-class Past(NamedTuple):
+class Previous(NamedTuple):
     """The last frame's canvas and mask, and the flow from this frame's canvas to it."""
 
     image: jax.Array
@@ -25,83 +25,84 @@ class Past(NamedTuple):
 
 @functools.partial(jax.jit, static_argnames="config")
 def energy(
-    view: View,
+    canvas: Appearance,
     expected: jax.Array,
     colour: LinearSvm,
     cnn: LinearSvm,
-    past: Past,
+    previous: Previous,
     config: FrozenConfigDict,
 ) -> ops.PottsEnergy:
-    """Eq. 1, with the last frame's labels fixed.
+    """Returns Eq. 1, with the last frame's labels fixed.
 
     Args:
-        view: This frame's canvas.
+        canvas: This frame's canvas.
         expected: The last mask, shifted by its mean flow.
         colour: Learnt at the start.
         cnn: Learnt on the last frame.
-        past: The last frame.
+        previous: The last frame.
         config: The weights.
     """
     distance = distance_transform(expected)
-    colour_odds = _log_odds(colour, view.colour, view, config)
+    colour_odds = (config.slope * colour.score(canvas.colour))[canvas.regions]
+    cnn_odds = (config.slope * cnn.score(canvas.cnn))[canvas.regions]
     unary = (
         config.colour * appearance_term(colour_odds)
-        + config.cnn * appearance_term(_log_odds(cnn, view.cnn, view, config))
+        + config.cnn * appearance_term(cnn_odds)
         + config.location * location_term(distance, config)
-        + config.temporal * temporal_term(view.image, past)
+        + config.temporal * temporal_term(canvas.image, previous)
     )
     allowed = search_region(distance, colour_odds, config)
     unary = unary.at[1].set(jnp.where(allowed, unary[1], jnp.inf))
-    return ops.PottsEnergy(unary, ops.contrast_weights(view.image, strength=config.spatial))
+    return ops.PottsEnergy(unary, ops.contrast_weights(canvas.image, strength=config.spatial))
 
 
 def start_energy(
-    view: View, segment: np.ndarray, colour: LinearSvm, config: FrozenConfigDict
+    canvas: Appearance, segment: np.ndarray, colour: LinearSvm, config: FrozenConfigDict
 ) -> ops.PottsEnergy:
-    """One round of GrabCut on a start: Eq. 1 with the segment as its own past, and no CNN term."""
-    silent = LinearSvm(jnp.zeros(view.cnn.shape[1]), jnp.zeros(()), jnp.ones((), bool))
-    past = Past(view.image, segment, np.zeros((*segment.shape, 2), np.float32))
-    return energy(view, segment, colour, silent, past, config)
+    """Returns Eq. 1 for a start, with the segment as its own previous mask, and no CNN term."""
+    previous = Previous(canvas.image, segment, np.zeros((*segment.shape, 2), np.float32))
+    return energy(canvas, segment, colour, silent(canvas.cnn), previous, config)
+
+
+def silent(features: jax.Array) -> LinearSvm:
+    """Returns an SVM that scores all such features 0."""
+    return LinearSvm(jnp.zeros(features.shape[1]), jnp.zeros(()), jnp.ones((), bool))
 
 
 def appearance_term(log_odds: jax.Array) -> jax.Array:
-    """Φa: minus the log of each label's probability."""
+    """Returns Φa: minus the log of each label's probability."""
     return -jax.nn.log_sigmoid(jnp.stack([-log_odds, log_odds]))
 
 
 def location_term(distance: jax.Array, config: FrozenConfigDict) -> jax.Array:
-    """Φl: the object's probability is the relative depth within the dilated expected mask."""
+    """Returns Φl, whose probability is the relative depth within the dilated expected mask."""
     depth = relative_depth(distance <= dilation_radius(distance, config.location_area))
     depth = jnp.clip(depth, config.location_floor, 1 - config.location_floor)
     return -jnp.log(jnp.stack([1 - depth, depth]))
 
 
-def temporal_term(image: jax.Array, past: Past) -> jax.Array:
-    """W: the cost of differing from the pixel that the flow leads to, if their colours agree."""
-    edges = ops.temporal_edges(past.flow)
-    earlier = ops.warp(past.image, past.flow)
+def temporal_term(image: jax.Array, previous: Previous) -> jax.Array:
+    """Returns W: the cost of differing from the pixel that the flow leads to, if colours agree."""
+    edges = ops.temporal_edges(previous.flow)
+    earlier = ops.warp(previous.image, previous.flow)
     squares = jnp.square(image - earlier.values).sum(-1) * earlier.inside
     mean = squares.sum() / jnp.maximum(earlier.inside.sum(), 1)
     contrast = jnp.exp(-squares / (2 * jnp.where(mean > 0, mean, 1)))
     edges = edges._replace(weight=edges.weight * contrast)
-    return ops.temporal_unary(jnp.stack([~past.mask, past.mask]), edges)
+    return ops.temporal_unary(jnp.stack([~previous.mask, previous.mask]), edges)
 
 
 def search_region(
     distance: jax.Array, colour_odds: jax.Array, config: FrozenConfigDict
 ) -> jax.Array:
-    """Rt: the pixels near the expected mask that their colour and their closeness support."""
+    """Returns Rt: the pixels near the expected mask that colour and closeness support."""
     closeness = 1 - distance / jnp.maximum(dilation_radius(distance, config.region_area), 1)
     support = (closeness + jax.nn.sigmoid(colour_odds)) / 2
     return (closeness >= 0) & (support >= config.region_support)
 
 
 def minimise(terms: ops.PottsEnergy, config: FrozenConfigDict) -> np.ndarray:
-    """Returns the object's mask.
-
-    Raises:
-        VideoError: The graph cut did not converge.
-    """
+    """Returns the object's mask, or raises `VideoError` if the cut does not converge."""
     if config.solver == "mean_field":
         return np.asarray(ops.mean_field_marginals(terms, iterations=config.iterations))[1] > 0.5
     cut = ops.min_cut(terms, max_rounds=config.max_rounds)
@@ -111,9 +112,3 @@ def minimise(terms: ops.PottsEnergy, config: FrozenConfigDict) -> np.ndarray:
             "raise crf.max_rounds, or set crf.solver to mean_field"
         )
     return np.asarray(cut.labels) == 1
-
-
-def _log_odds(
-    svm: LinearSvm, features: jax.Array, view: View, config: FrozenConfigDict
-) -> jax.Array:
-    return (config.slope * svm.score(features))[view.regions]

@@ -1,47 +1,49 @@
-"""Puts tracks together into objects."""
+"""Puts tracks together into objects, and paints them."""
 
-import itertools
-from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
 
 import numpy as np
+from ml_collections import FrozenConfigDict
 from scipy.cluster.hierarchy import DisjointSet
 
-from jaxvos.vision.patch import Patch
+from jaxvos.recipes.base import Clip
+from jaxvos.recipes.tsai2016.tracking import Track
+from jaxvos.vision.labels import paste_labels
+from jaxvos.vision.masks import SoftMask
+from jaxvos.vision.merging import overlaps
+from jaxvos.vision.windows import fit_within
 
-_COMPARED = 8  # Frames on which two clusters' masks are compared, at most.
+_HALF = np.full((1, 1), 0.5, np.float32)
 
-
-class Track(NamedTuple):
-    """By frame, a tracklet's masks, and how many frames each is from its start."""
-
-    patches: dict[int, Patch]
-    ages: dict[int, int]
-
-
-def join(tracks: Sequence[Track]) -> dict[int, Patch]:
-    """On each frame, takes the mask that has been tracked for the fewest frames."""
-    masks = [(age, frame, t.patches[frame]) for t in tracks for frame, age in t.ages.items()]
-    return {frame: patch for _, frame, patch in sorted(masks, key=lambda mask: -mask[0])}
+Masks = dict[int, SoftMask]
+"""By frame."""
 
 
-def identify(
-    names: Sequence[str], clusters: Sequence[Mapping[int, Patch]], agreement: float
-) -> list[int]:
-    """Gives the same number to clusters of one class that have followed the same thing.
+def join(tracks: Sequence[Track]) -> Masks:
+    """Returns, on each frame, the mask that has been tracked for the fewest frames."""
+    found = sorted((item for track in tracks for item in track.items()), key=lambda x: -x[1].age)
+    return {frame: observation.mask for frame, observation in found}
 
-    Args:
-        names: Each cluster's class.
-        clusters: Each one's masks by frame.
-        agreement: The least share of each one's mask in the other's, on average.
+
+def identify(names: Sequence[str], clusters: Sequence[Masks], agreement: float) -> list[int]:
+    """Returns each cluster's object: the first cluster of its class that followed the same thing.
+
+    Two did if, on average, each one's mask has the share `agreement` of it in the other's.
     """
     same = DisjointSet(range(len(clusters)))
-    for i, j in itertools.combinations(range(len(clusters)), 2):
-        shared = sorted(clusters[i].keys() & clusters[j].keys())
-        if names[i] == names[j] and shared:
-            pairs = [
-                (clusters[i][f], clusters[j][f]) for f in shared[:: -(-len(shared) // _COMPARED)]
-            ]
-            if np.mean([min(a.share_in(b), b.share_in(a)) for a, b in pairs]) >= agreement:
-                same.merge(i, j)
+    for (i, j), shares in overlaps(clusters).items():
+        if names[i] == names[j] and np.min(list(shares.values()), 1).mean() >= agreement:
+            same.merge(i, j)
     return [min(same.subset(i)) for i in range(len(clusters))]
+
+
+def paint(clip: Clip, objects: Sequence[Masks], config: FrozenConfigDict) -> Iterator[np.ndarray]:
+    """Yields each frame's labels. Objects come by falling G, and the earlier wins an overlap."""
+    scale = np.tile(np.divide(clip.size, fit_within(clip.size, config.frame_side)), 2)
+    for frame in range(len(clip.times)):
+        labels = np.zeros(clip.size[::-1], np.min_scalar_type(len(objects)))
+        for label, masks in reversed(list(enumerate(objects, 1))):
+            if mask := masks.get(frame):
+                coverage = mask.coverage(mask.window, config.segments.side)
+                paste_labels(labels, mask.window * scale, [(0, _HALF), (label, coverage)])
+        yield labels

@@ -1,134 +1,160 @@
 """The three sources of per-frame segments: the FCN, DETR with SAM 2, and FST."""
 
+import abc
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 import cv2
 import jax
-import jax.numpy as jnp
 import numpy as np
-from jax.typing import DTypeLike
 from ml_collections import FrozenConfigDict
 
-from jaxvos.classes import COCO_CLASSES
-from jaxvos.models import detr, fcn, sam2
-from jaxvos.models.compiled import bind
+from jaxvos.classes import VOC_CLASSES, canonical, spelling
+from jaxvos.errors import UsageError
+from jaxvos.models import detr, fcn, hub, sam2
+from jaxvos.models.compiled import bind, dtype_of
+from jaxvos.models.detector import DetrDetector
+from jaxvos.models.tracker import Sam2Tracker
 from jaxvos.recipes.base import Clip
-from jaxvos.recipes.detector import confident, detect
-from jaxvos.recipes.fst import fst_masks
-from jaxvos.recipes.tracker import compile_tracker
+from jaxvos.recipes.fst import ANY_CLASS, fst_masks
 from jaxvos.vision import windows
-
-ANY_CLASS = "object"
-"""The one class of the class-free mode."""
+from jaxvos.vision.frames import scale_to
+from jaxvos.vision.labels import paste_labels
+from jaxvos.vision.tracking import Prompt
 
 
 class ClassMap(NamedTuple):
-    """Where one class is in one frame.
-
-    Attributes:
-        regions: (height, width) ids of the segments, from 1; 0 is the rest.
-        probability: Of the class, over the whole frame at any resolution.
-    """
+    """One class on one frame: its segments' ids from 1, and its probability at any resolution."""
 
     regions: np.ndarray
     probability: np.ndarray
 
 
-class Segmenter(Protocol):
-    """Finds some classes on the frames of a clip."""
-
-    def __call__(
-        self, clip: Clip, indices: Sequence[int], size: tuple[int, int], classes: Sequence[str]
-    ) -> Iterator[dict[str, ClassMap]]:
-        """Yields the classes that are found on each frame of `indices`, scaled to `size`."""
+Size = tuple[int, int]
+Maps = Iterator[dict[str, ClassMap]]
 
 
-class FcnSegmenter:
+class Segmenter(abc.ABC):
+    """Has a `name` for the run record, and the `classes` to look for in a video without tags."""
+
+    name: str
+
+    def __init__(self, config: FrozenConfigDict, classes: Sequence[str]) -> None:
+        self._config = config
+        listed = filter(None, map(str.strip, config.segments.classes.split(",")))
+        names = (name for item in listed for name in (VOC_CLASSES if item == "voc" else [item]))
+        self.classes = tuple(dict.fromkeys(map(self.canonical, names)) or classes)
+
+    def canonical(self, tag: str) -> str:
+        """Returns the class that a tag names, or raises `UsageError`."""
+        return canonical(tag)
+
+    def prepare(self) -> dict[str, str]:
+        """Loads the networks, and returns their hashes by name."""
+        return {}
+
+    @abc.abstractmethod
+    def __call__(self, clip: Clip, frames: range, size: Size, classes: Sequence[str]) -> Maps:
+        """Yields those of the classes that are found on each frame, scaled to `size`."""
+
+
+class _Fcn(Segmenter):
     """The paper's: the connected components of each class's mask."""
 
-    def __init__(self, model: fcn.Segmenter) -> None:
-        self._classes, self._side = model.classes, model.side
-        self._probabilities = bind(_class_probabilities, model.network)
+    name = "FCN-8s"
 
-    def __call__(
-        self, clip: Clip, indices: Sequence[int], size: tuple[int, int], classes: Sequence[str]
-    ) -> Iterator[dict[str, ClassMap]]:
-        """See `Segmenter`."""
+    def __init__(self, config: FrozenConfigDict) -> None:
+        self._known = fcn.read_classes(config.segments.fcn)[1:]
+        super().__init__(config, self._known)
+
+    def canonical(self, tag: str) -> str:
+        for name in self._known:
+            if spelling(name) == spelling(tag):
+                return name
+        raise UsageError(f"the FCN has no class {tag!r}; it has: {', '.join(self._known)}")
+
+    def prepare(self) -> dict[str, str]:
+        # Not a `Pretrained`, which would outlast a change to the file.
+        path = self._config.segments.fcn
+        network, self._labels, self._side = fcn.load(path, dtype=dtype_of(self._config.precision))
+        self._run = bind(lambda fcn8s, rgb: jax.nn.softmax(fcn8s(rgb[None] / 255.0)[0]), network)
+        return {"fcn8s": hub.sha256(fcn.weights_file(path))}
+
+    def __call__(self, clip: Clip, frames: range, size: Size, classes: Sequence[str]) -> Maps:
         # The network knows objects at the scale of its training, so small frames are enlarged.
-        seen = windows.fit_within((size[0] * self._side, size[1] * self._side), self._side)
-        for image in clip.frames(indices, seen):
-            probabilities = np.asarray(self._probabilities(jnp.asarray(image)))
+        for image in clip.frames(frames, scale_to(size, self._side)):
+            probabilities = np.asarray(self._run(image))
             labels = probabilities.argmax(-1)
             yield {
                 name: ClassMap(_components(labels == label, size), probabilities[..., label])
                 for label in np.unique(labels)
-                if (name := self._classes[label]) in classes
+                if (name := self._labels[label]) in classes
             }
 
 
-class DetectorSegmenter:
+class _Detector(Segmenter):
     """Stands in for the FCN: each of DETR's boxes prompts SAM 2 for one segment."""
 
-    def __init__(self, config: FrozenConfigDict, dtype: DTypeLike) -> None:
-        self._config = config
-        self._detect = bind(detect, detr.load(dtype=dtype))
-        self._sam = compile_tracker(sam2.load(dtype=dtype))
+    name = "DETR and SAM 2"
 
-    def __call__(
-        self, clip: Clip, indices: Sequence[int], size: tuple[int, int], classes: Sequence[str]
-    ) -> Iterator[dict[str, ClassMap]]:
-        """See `Segmenter`."""
-        return (self._segment(image, classes) for image in clip.frames(indices, size))
+    def __init__(self, config: FrozenConfigDict) -> None:
+        super().__init__(config, VOC_CLASSES)
+        own, precision = config.segments.detector, config.precision
+        self._detect = DetrDetector(precision, confidence=own.confidence, overlap=own.overlap)
+        self._sam = Sam2Tracker("tiny", precision)
 
-    def _segment(self, image: np.ndarray, classes: Sequence[str]) -> dict[str, ClassMap]:
-        config, (height, width) = self._config, image.shape[:2]
-        seen = windows.nearest_shape(config.sizes, (width, height))
-        raw = self._detect(jnp.asarray(cv2.resize(image, seen, interpolation=cv2.INTER_AREA)))
-        found = confident(raw, confidence=config.confidence, overlap=config.overlap)
-        scores = found.classes[:, [COCO_CLASSES.index(name) for name in classes]]
-        wanted = scores.max(1) >= config.confidence
-        if not wanted.any():
-            return {}
-        boxes, scores = found.boxes[wanted] * ((width, height) * 2), scores[wanted]
-        window = windows.window_around(
-            boxes, (width, height), margin=config.margin, smallest=config.smallest
-        )
-        features = self._sam.encode(windows.crop(image, window, config.side))
-        x0, y0, x1, y1 = window
-        maps: dict[str, ClassMap] = {}
+    def prepare(self) -> dict[str, str]:
+        self._detect.network.prepare()
+        self._sam.network.prepare()
+        return dict([detr.PUBLISHED, sam2.PUBLISHED["tiny"]])
+
+    def __call__(self, clip: Clip, frames: range, size: Size, classes: Sequence[str]) -> Maps:
+        return (self._segment(image, size, classes) for image in clip.frames(frames, size))
+
+    def _segment(self, image: np.ndarray, size: Size, names: Sequence[str]) -> dict[str, ClassMap]:
+        config = self._config.segments.detector
+        seen = windows.nearest_shape(config.sizes, size)
+        (found,) = self._detect([cv2.resize(image, seen, interpolation=cv2.INTER_AREA)])
+        best = [max((each.get(name, 0.0), name) for name in names) for each in found.classes]
         # The surest box comes last, and so wins an overlap.
-        for region, (box, score) in enumerate(zip(boxes[::-1], scores[::-1], strict=True), 1):
-            prompt = windows.to_canvas(box, window, config.side).astype(np.float32)
-            logits = np.asarray(self._sam.prompt(features, prompt).logits)[0]
-            inside = cv2.resize(logits, (x1 - x0, y1 - y0)) > 0
-            blank = ClassMap(*(np.zeros((height, width), t) for t in (np.int32, np.float32)))
-            regions, probability = maps.setdefault(classes[score.argmax()], blank)
-            regions[y0:y1, x0:x1][inside] = region
-            probability[y0:y1, x0:x1][inside] = score.max()
+        wanted = [i for i, (score, _) in enumerate(best) if score >= config.confidence][::-1]
+        if not wanted:
+            return {}
+        boxes = found.boxes[wanted] * (size * 2)
+        window = windows.window_around(boxes, size, margin=config.margin, smallest=config.smallest)
+        (features,) = self._sam.encode([windows.crop(image, window, config.side)])
+        prompts = [Prompt(windows.to_canvas(box, window, config.side)) for box in boxes]
+        masks, maps = self._sam.prompt(features, prompts), dict[str, ClassMap]()
+        for region, (i, mask) in enumerate(zip(wanted, masks, strict=True), 1):
+            (score, name), inside = best[i], np.zeros(size[::-1], bool)
+            paste_labels(inside, window, [(0, np.zeros((1, 1))), (1, mask.logits)])
+            blank = ClassMap(np.zeros(size[::-1], np.int32), np.zeros(size[::-1], np.float32))
+            regions, probability = maps.setdefault(name, blank)
+            regions[inside], probability[inside] = region, score
         return maps
 
 
-class FstSegmenter:
+class _Motion(Segmenter):
     """§4.3: the connected components of FST's mask, which is their probability too."""
 
-    def __init__(self, config: FrozenConfigDict) -> None:
-        self._config = config
+    name = "FST"
 
-    def __call__(
-        self, clip: Clip, indices: Sequence[int], size: tuple[int, int], classes: Sequence[str]
-    ) -> Iterator[dict[str, ClassMap]]:
-        """See `Segmenter`."""
-        wanted = set(indices)
-        for index, mask in enumerate(fst_masks(clip, self._config)):
-            if index in wanted:
+    def canonical(self, tag: str) -> str:
+        raise UsageError(f"class_free takes no tags, but {tag!r} was given")
+
+    def __call__(self, clip: Clip, frames: range, size: Size, classes: Sequence[str]) -> Maps:
+        for frame, mask in enumerate(fst_masks(clip, self._config.fst)):
+            if frame in frames:
                 yield {ANY_CLASS: ClassMap(_components(mask, size), mask.astype(np.float32))}
 
 
-def _class_probabilities(network: fcn.Fcn8s, image: jax.Array) -> jax.Array:
-    return jax.nn.softmax(network(image[None] / 255.0)[0])
+def make_segmenter(config: FrozenConfigDict) -> Segmenter:
+    """Returns the source of segments that the settings name, with no network loaded."""
+    if config.class_free:
+        return _Motion(config, [ANY_CLASS])
+    return _Fcn(config) if config.segments.fcn else _Detector(config)
 
 
-def _components(mask: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+def _components(mask: np.ndarray, size: Size) -> np.ndarray:
     resized = cv2.resize(mask.astype(np.float32), size) > 0.5
     return cv2.connectedComponents(resized.view(np.uint8))[1]

@@ -11,21 +11,23 @@ from scipy.optimize import linear_sum_assignment
 
 from jaxvos import ops
 from jaxvos.ops.clustering import mean_shift
-from jaxvos.recipes.padding import bucket, pad
-from jaxvos.recipes.tsai2016.segments import Segment, Survey
+from jaxvos.recipes.tsai2016.segments import Segment, VideoSegments
+from jaxvos.vision.batching import bucket, pad
+
+Cluster = list[Segment]
 
 
-def choose_starts(survey: Survey, config: FrozenConfigDict) -> list[tuple[str, list[Segment]]]:
-    """The class and the starts of each cluster that is to be tracked, largest first."""
+def choose_starts(found: VideoSegments, config: FrozenConfigDict) -> list[tuple[str, Cluster]]:
+    """Returns the class and the starts of each cluster that is to be tracked, largest first."""
     named = []
-    for name, evidence in survey.classes.items():
-        clusters = largest_clusters(evidence.segments, config.starts)
+    for name, segments in found.segments.items():
+        clusters = largest_clusters(segments, config.starts)
         if config.starts.regroup:
-            clusters = regroup(clusters, survey.frames.step, config.starts.overlap)
+            clusters = regroup(clusters, found.frames.step, config.starts.overlap)
         named += [(name, cluster) for cluster in clusters]
     named.sort(key=lambda item: _total_area(item[1]), reverse=True)
 
-    key = jax.random.fold_in(jax.random.key(config.seed), survey.fingerprint)
+    key = jax.random.fold_in(jax.random.key(config.seed), found.checksum)
     chosen, reach = [], config.track.reach
     load: Counter[int] = Counter()  # How many clusters may be tracked on each frame.
     for i, (name, cluster) in enumerate(named):
@@ -37,14 +39,14 @@ def choose_starts(survey: Survey, config: FrozenConfigDict) -> list[tuple[str, l
 
 
 def cluster_labels(points: np.ndarray, bandwidth: float) -> np.ndarray:
-    """Each of (n, d) points' cluster, by mean shift."""
+    """Returns each of (n, d) points' cluster, by mean shift."""
     size = bucket(len(points), 64)
     found = mean_shift(pad(points, size), bandwidth, valid=np.arange(size) < len(points))
     return np.asarray(found.labels)[: len(points)]
 
 
-def largest_clusters(segments: Sequence[Segment], config: FrozenConfigDict) -> list[list[Segment]]:
-    """Clusters one class's segments by colour, and drops the smallest clusters as noise."""
+def largest_clusters(segments: Sequence[Segment], config: FrozenConfigDict) -> list[Cluster]:
+    """Returns one class's segments clustered by colour, without the smallest clusters."""
     labels = cluster_labels(np.stack([s.histogram for s in segments]), config.bandwidth)
     clusters = [list(itertools.compress(segments, labels == k)) for k in np.unique(labels)]
     clusters.sort(key=lambda c: (len(c), _total_area(c)), reverse=True)
@@ -52,10 +54,8 @@ def largest_clusters(segments: Sequence[Segment], config: FrozenConfigDict) -> l
     return clusters[: np.searchsorted(held / held[-1], config.kept) + 1]
 
 
-def regroup(
-    clusters: Sequence[Sequence[Segment]], stride: int, overlap: float
-) -> list[list[Segment]]:
-    """Makes each cluster one object: colour confuses look-alikes, and changes with the light.
+def regroup(clusters: Sequence[Cluster], stride: int, overlap: float) -> list[Cluster]:
+    """Returns a group for each object: colour confuses look-alikes, and changes with the light.
 
     In order of time, a frame's segments join different groups, the nearest that will have them. A
     group takes a segment from a cluster that it already draws on, or one whose box has an IoU of
@@ -65,11 +65,11 @@ def regroup(
     for label, cluster in enumerate(clusters):
         for segment in cluster:
             frames[segment.frame].append((label, segment))
-    groups: list[list[Segment]] = []
+    groups: list[Cluster] = []
     sources: list[set[int]] = []
     for frame, labelled in sorted(frames.items()):
-        boxes = np.stack([segment.patch.box for _, segment in labelled])
-        last = np.reshape([group[-1].patch.box for group in groups], (-1, 4))
+        boxes = np.stack([segment.mask.box for _, segment in labelled])
+        last = np.reshape([group[-1].mask.box for group in groups], (-1, 4))
         waits = frame - np.array([group[-1].frame for group in groups])
         alike = np.array([[label in mine for mine in sources] for label, _ in labelled], bool)
         allowed = alike | ((ops.box_iou(boxes, last) >= overlap) & (waits <= stride))
@@ -87,7 +87,7 @@ def regroup(
 
 
 def draw_starts(key: jax.Array, cluster: Sequence[Segment], gap: int) -> list[Segment]:
-    """Goes through a cluster in random order, and takes each segment `gap` frames from the rest."""
+    """Returns segments drawn in random order, each at least `gap` frames from the rest."""
     order = np.asarray(jax.random.permutation(key, bucket(len(cluster), 64)))
     starts: list[Segment] = []
     for i in order[order < len(cluster)]:
@@ -97,4 +97,4 @@ def draw_starts(key: jax.Array, cluster: Sequence[Segment], gap: int) -> list[Se
 
 
 def _total_area(cluster: Sequence[Segment]) -> float:
-    return sum(segment.patch.area for segment in cluster)
+    return sum(segment.mask.area for segment in cluster)

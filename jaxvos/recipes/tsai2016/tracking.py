@@ -1,121 +1,134 @@
-"""§3.2, "Tracking Object Segments": carries a cluster's starts through a video by the CRF."""
+"""§3.2, "Tracking Object Segments": carries each cluster's starts through a video by the CRF."""
 
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+import cv2
 import jax
 import numpy as np
 from ml_collections import FrozenConfigDict
 
+from jaxvos import ops
 from jaxvos.ops.svm import LinearSvm
+from jaxvos.recipes.base import Clip
 from jaxvos.recipes.tsai2016 import crf
-from jaxvos.recipes.tsai2016.appearance import Observer, View, describe, learn
-from jaxvos.recipes.tsai2016.canvas import pack, unpack, whole
-from jaxvos.recipes.tsai2016.frames import Frame
+from jaxvos.recipes.tsai2016.appearance import Appearance, describe, extract, learn
 from jaxvos.vision import windows
 from jaxvos.vision.flow import dense_flow, grey
-from jaxvos.vision.patch import Patch
+from jaxvos.vision.frames import Frame, with_flow
+from jaxvos.vision.masks import SoftMask
+
+_LEAST_MASS = 1e-6  # Of a mask on the flow's grid, from which a speck may vanish.
+_boundary_motion = jax.jit(ops.boundary_motion, static_argnames="radius")
+_mask_iou = jax.jit(ops.mask_iou)
 
 
-class Sighting(NamedTuple):
-    """A tracklet's mask on one frame, the CNN features in it, and the frames since its start."""
+class Observation(NamedTuple):
+    """A track on one frame.
 
-    patch: Patch
-    feature: np.ndarray
+    Attributes:
+        mask: The object's.
+        age: Frames since the last start.
+        feature: The CNN features in the mask.
+        change: The boundary motion and the IoU from the previous frame's mask, if there is one.
+    """
+
+    mask: SoftMask
     age: int
+    feature: np.ndarray
+    change: tuple[float, float] | None
+
+
+Track = dict[int, Observation]
+"""By frame, in the order of tracking."""
 
 
 class _State(NamedTuple):
-    view: View
-    mask: np.ndarray
-    patch: Patch
+    canvas: Appearance
+    labels: np.ndarray  # On that canvas.
+    mask: SoftMask
     colour: LinearSvm
     age: int
 
 
-class Follower:
-    """Table 1's baseline: a tracklet is its given segments, as they are.
+def track_clusters(
+    clip: Clip, order: range, clusters: Sequence[Mapping[int, SoftMask]], config: FrozenConfigDict
+) -> list[Track]:
+    """Returns each cluster's track, from one pass over the video, which stops at cuts.
 
     Args:
-        segments: By frame.
-        observe: Gives the features.
+        clip: The video.
+        order: All of its frames, forwards or backwards.
+        clusters: Each one's starts, by frame. Without `config.tracking` they are the track.
         config: The recipe's.
     """
-
-    def __init__(
-        self, segments: Mapping[int, Patch], observe: Observer, config: FrozenConfigDict
-    ) -> None:
-        self._segments, self._observe, self._config = segments, observe, config
-
-    def frames(self, order: Sequence[int]) -> set[int]:
-        """Those of a pass's frames on which it may find the object."""
-        return set(self._segments)
-
-    def __call__(self, frame: Frame) -> Sighting | None:
-        """Finds the object on the pass's next frame, if it is there."""
-        patch = self._segments.get(frame.number)
-        if patch is None:
-            return None
-        view, _, mask = self._look(frame.image, patch, np.zeros(2))
-        return Sighting(patch, np.asarray(describe(view, mask)), age=0)
-
-    def _look(
-        self, image: np.ndarray, patch: Patch, shift: np.ndarray
-    ) -> tuple[View, np.ndarray, np.ndarray]:
-        """The view round a shifted mask, its window, and that mask on its canvas."""
-        config, shift = self._config.track, np.tile(shift, 2)
-        size = image.shape[1], image.shape[0]
-        window = windows.window_around(
-            (patch.box + shift)[None], size, margin=config.margin, smallest=config.smallest
-        )
-        view = self._observe(windows.crop(image, window, config.side))
-        return view, window, unpack(patch, window - shift, config.side) > 0.5
+    reach, grid = config.track.reach if config.tracking else 0, config.track.grid
+    places = {order.index(frame) for starts in clusters for frame in starts}
+    numbers = sorted({n for i in places for n in order[i : i + reach + 1]})[:: order.step]
+    images = clip.frames(numbers, windows.fit_within(clip.size, config.frame_side))
+    options = {"cut_match": config.track.cut_match, "interpolation": cv2.INTER_LINEAR}
+    tracks: list[Track] = [{} for _ in clusters]
+    states: dict[int, _State] = {}
+    for frame in with_flow(numbers, images, (grid, grid), forward=True, **options):
+        previous, states = {} if frame.flow is None else states, {}
+        for i, starts in enumerate(clusters):
+            if frame.number in starts:
+                state = _start(frame.image, starts[frame.number], config)
+            elif i in previous and previous[i].age < reach:
+                state = _step(frame, previous[i], config)
+            else:
+                continue
+            if state.mask.area:
+                states[i] = state
+                tracks[i][frame.number] = _observe(frame, state, previous.get(i), config.track)
+    return tracks
 
 
-class CrfFollower(Follower):
-    """Refines each of the given segments, and tracks it until the next."""
+def _start(image: np.ndarray, segment: SoftMask, config: FrozenConfigDict) -> _State:
+    """Returns the state on a start, whose segment one cut refines if there is tracking."""
+    canvas, window, labels = _crop(image, segment, np.zeros(4), config)
+    if not config.tracking:
+        return _State(canvas, labels, segment, crf.silent(canvas.colour), age=0)
+    settings = config.appearance.colour_cost, config.appearance.ring
+    colour = learn(canvas.colour, canvas.regions, labels, *settings)
+    labels = crf.minimise(crf.start_energy(canvas, labels, colour, config.crf), config.crf)
+    colour = learn(canvas.colour, canvas.regions, labels, *settings)
+    return _State(canvas, labels, SoftMask.of_coverage(labels, window), colour, age=0)
 
-    _state: _State | None = None
 
-    def frames(self, order: Sequence[int]) -> set[int]:
-        """Those of a pass's frames on which it may find the object."""
-        places = map(order.index, self._segments)
-        return {n for place in places for n in order[place : place + self._config.track.reach + 1]}
+def _step(frame: Frame, last: _State, config: FrozenConfigDict) -> _State:
+    """Returns the state on the next frame, where the search begins at the mask's mean flow."""
+    whole, grid = windows.whole(frame.image), config.track.grid
+    weights = last.mask.coverage(whole, grid)
+    mean = np.tensordot(weights, np.asarray(frame.flow)) / max(weights.sum(), _LEAST_MASS)
+    shift = np.tile(mean * whole[2:] / grid, 2)
+    canvas, window, expected = _crop(frame.image, last.mask, shift, config)
+    settings = config.appearance.cnn_cost, config.appearance.ring
+    cnn = learn(last.canvas.cnn, last.canvas.regions, last.labels, *settings)
+    back = dense_flow(grey(np.asarray(canvas.image)), grey(np.asarray(last.canvas.image)), level=0)
+    previous = crf.Previous(last.canvas.image, last.labels, back)
+    energy = crf.energy(canvas, expected, last.colour, cnn, previous, config.crf)
+    labels = crf.minimise(energy, config.crf)
+    return _State(canvas, labels, SoftMask.of_coverage(labels, window), last.colour, last.age + 1)
 
-    def __call__(self, frame: Frame) -> Sighting | None:
-        """Finds the object on the pass's next frame, if it is there."""
-        state, self._state = self._state, None
-        if frame.number in self._segments:
-            state = self._refine(frame, self._segments[frame.number])
-        elif state and frame.flow is not None and state.age < self._config.track.reach:
-            state = self._track(frame.image, frame.flow, state)
-        else:
-            return None
-        if not state.mask.any():
-            return None
-        self._state = state
-        return Sighting(state.patch, np.asarray(describe(state.view, state.mask)), state.age)
 
-    def _refine(self, frame: Frame, segment: Patch) -> _State:
-        config = self._config
-        view, window, mask = self._look(frame.image, segment, np.zeros(2))
-        colour = self._learn(view.colour, view, mask, config.appearance.colour_cost)
-        mask = crf.minimise(crf.start_energy(view, mask, colour, config.crf), config.crf)
-        colour = self._learn(view.colour, view, mask, config.appearance.colour_cost)
-        return _State(view, mask, pack(mask, window), colour, age=0)
+def _crop(
+    image: np.ndarray, mask: SoftMask, shift: np.ndarray, config: FrozenConfigDict
+) -> tuple[Appearance, np.ndarray, np.ndarray]:
+    """Returns the canvas round a shifted mask, its window, and that mask on the canvas."""
+    track, box, size = config.track, mask.box + shift, (image.shape[1], image.shape[0])
+    window = windows.window_around(box[None], size, margin=track.margin, smallest=track.smallest)
+    canvas = extract(windows.crop(image, window, track.side), config)
+    return canvas, window, mask.coverage(window - shift, track.side) > 0.5
 
-    def _track(self, image: np.ndarray, flow: np.ndarray, last: _State) -> _State:
-        config, frame = self._config, whole(image)
-        weights = unpack(last.patch, frame, len(flow))
-        shift = np.tensordot(weights, flow) / max(weights.sum(), 1e-6) * frame[2:] / len(flow)
-        view, window, expected = self._look(image, last.patch, shift)
-        cnn = self._learn(last.view.cnn, last.view, last.mask, config.appearance.cnn_cost)
-        back = dense_flow(grey(np.asarray(view.image)), grey(np.asarray(last.view.image)), level=0)
-        past = crf.Past(last.view.image, last.mask, back)
-        mask = crf.minimise(
-            crf.energy(view, expected, last.colour, cnn, past, config.crf), config.crf
-        )
-        return _State(view, mask, pack(mask, window), last.colour, last.age + 1)
 
-    def _learn(self, features: jax.Array, view: View, mask: np.ndarray, cost: float) -> LinearSvm:
-        return learn(features, view.regions, mask, cost, self._config.appearance.ring)
+def _observe(
+    frame: Frame, state: _State, last: _State | None, config: FrozenConfigDict
+) -> Observation:
+    feature, change = np.asarray(describe(state.canvas.layers, state.labels)), None
+    if last is not None:
+        whole = windows.whole(frame.image)
+        before, now = (each.mask.coverage(whole, config.grid) > 0.5 for each in (last, state))
+        motion = _boundary_motion(before[None], np.asarray(frame.flow)[None], radius=config.band)
+        change = float(motion), float(_mask_iou(before, now))
+    return Observation(state.mask, state.age, feature, change)

@@ -1,6 +1,6 @@
 """Makes a video's tracklets, and measures what Eq. 3 and 4 need of each."""
 
-import dataclasses
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import jax
@@ -9,28 +9,23 @@ from ml_collections import FrozenConfigDict
 
 from jaxvos import ops
 from jaxvos.recipes.base import Clip
-from jaxvos.recipes.padding import bucket, pad
-from jaxvos.recipes.tsai2016.appearance import Observer
-from jaxvos.recipes.tsai2016.canvas import unpack, whole
-from jaxvos.recipes.tsai2016.frames import Frame, with_flow
-from jaxvos.recipes.tsai2016.objects import Track, identify, join
-from jaxvos.recipes.tsai2016.segments import Survey
+from jaxvos.recipes.tsai2016.objects import Masks, identify, join
+from jaxvos.recipes.tsai2016.segments import VideoSegments
 from jaxvos.recipes.tsai2016.starts import choose_starts
-from jaxvos.recipes.tsai2016.tracking import CrfFollower, Follower
+from jaxvos.recipes.tsai2016.tracking import Track, track_clusters
+from jaxvos.vision.batching import bucket, pad
 
 _objectness = jax.jit(ops.objectness)
-_boundary_motion = jax.jit(ops.boundary_motion, static_argnames="radius")
-_mask_iou = jax.jit(ops.mask_iou)
 _shape_consistency = jax.jit(ops.shape_consistency)
 _tracklet_features = jax.jit(ops.tracklet_features)
 
 
 class Tracklet(NamedTuple):
-    """A node of the graph of §3.3.
+    """What §3.3 knows of a track.
 
     Attributes:
         class_name: Its category.
-        owner: Its object's number in the video, shared with the other direction's tracklet.
+        object_id: In its video, shared with the other direction's tracklet.
         length: Its number of frames.
         feature: F, (448,).
         objectness: Φo.
@@ -41,7 +36,7 @@ class Tracklet(NamedTuple):
     """
 
     class_name: str
-    owner: int
+    object_id: int
     length: int
     feature: np.ndarray
     objectness: float
@@ -51,93 +46,46 @@ class Tracklet(NamedTuple):
     span: tuple[int, int]
 
 
-@dataclasses.dataclass
-class Recorder:
-    """Measures one tracklet as a pass goes by, so that no frame need be kept."""
-
-    class_name: str
-    follow: Follower
-    track: Track = dataclasses.field(default_factory=lambda: Track({}, {}))
-    features: list[np.ndarray] = dataclasses.field(default_factory=list)
-    probabilities: list[float] = dataclasses.field(default_factory=list)
-    areas: list[float] = dataclasses.field(default_factory=list)
-    motions: list[float] = dataclasses.field(default_factory=list)
-    overlaps: list[float] = dataclasses.field(default_factory=list)
-    last: np.ndarray | None = None
-
-    def add(self, frame: Frame, survey: Survey, config: FrozenConfigDict) -> None:
-        """Follows the object onto the next frame."""
-        sighting = self.follow(frame)
-        last, self.last = self.last, None
-        if sighting is None:
-            return
-        self.track.patches[frame.number] = sighting.patch
-        self.track.ages[frame.number] = sighting.age
-        self.features.append(sighting.feature)
-        self.last = mask = unpack(sighting.patch, whole(frame.image), config.grid)[None] > 0.5
-        if last is not None and frame.flow is not None:
-            self.motions.append(float(_boundary_motion(last, frame.flow[None], radius=config.band)))
-            self.overlaps.append(float(_mask_iou(last[0], mask[0])))
-        if frame.number in survey.frames:
-            packed = survey.classes[self.class_name].probabilities.get(frame.number)
-            chance = (
-                unpack(packed, packed.window, config.grid) if packed else np.zeros(mask.shape[1:])
-            )
-            self.probabilities.append(float(_objectness(mask, chance[None])))
-            self.areas.append(sighting.patch.area)
-
-    def tracklet(self, owner: int) -> Tracklet:
-        """Averages the measurements, of which there must be some."""
-        size = bucket(len(self.features), 128)
-        feature = _tracklet_features(
-            pad(np.stack(self.features), size), valid=np.arange(size) < len(self.features)
-        )
-        shape = _shape_consistency(
-            pad(np.array(self.overlaps), size), valid=np.arange(size) < len(self.overlaps)
-        )
-        return Tracklet(
-            self.class_name,
-            owner,
-            len(self.features),
-            np.asarray(feature),
-            objectness=float(np.average(self.probabilities, weights=self.areas)),
-            motion=float(np.mean(self.motions or 0)),
-            shape=float(shape),
-            area=sum(patch.area for patch in self.track.patches.values()),
-            span=(min(self.track.patches), max(self.track.patches)),
-        )
-
-
 def make_tracklets(
-    clip: Clip, size: tuple[int, int], survey: Survey, observe: Observer, config: FrozenConfigDict
-) -> tuple[list[Tracklet], list[Track]]:
-    """Tracks each cluster forwards and then backwards; the baseline has one pass and no CRF."""
-    if config.tracking:
-        chosen = choose_starts(survey, config)
-    else:
-        chosen = [(name, evidence.segments) for name, evidence in survey.classes.items()]
-    seeds = [(name, {s.frame: s.patch for s in segments}) for name, segments in chosen]
-
-    def sweep(order: range, follower: type[Follower]) -> list[Recorder]:
-        recorders = [Recorder(name, follower(starts, observe, config)) for name, starts in seeds]
-        needed = set().union(*(recorder.follow.frames(order) for recorder in recorders))
-        for frame in with_flow(clip, [n for n in order if n in needed], size, config.track):
-            for recorder in recorders:
-                recorder.add(frame, survey, config.track)
-        return recorders
-
+    clip: Clip, found: VideoSegments, config: FrozenConfigDict
+) -> tuple[list[Tracklet], dict[int, Masks]]:
+    """Returns the tracklets of a pass each way, and each object's masks. The baseline has one."""
+    chosen = choose_starts(found, config) if config.tracking else list(found.segments.items())
+    starts = [{segment.frame: segment.mask for segment in cluster} for _, cluster in chosen]
     forwards = range(len(clip.times))
-    if config.tracking:
-        passes = [sweep(forwards, CrfFollower), sweep(forwards[::-1], CrfFollower)]
-    else:
-        passes = [sweep(forwards, Follower)]
-    clusters = list(zip(*passes, strict=True))
-    masks = [join([recorder.track for recorder in cluster]) for cluster in clusters]
-    owners = identify([name for name, _ in seeds], masks, config.track.agreement)
-    found = [
-        (recorder, owner)
-        for cluster, owner in zip(clusters, owners, strict=True)
-        for recorder in cluster
-        if sum(recorder.areas)
-    ]
-    return [r.tracklet(owner) for r, owner in found], [r.track for r, _ in found]
+    orders = [forwards, forwards[::-1]] if config.tracking else [forwards]
+    clusters = list(zip(*(track_clusters(clip, o, starts, config) for o in orders), strict=True))
+    names = [name for name, _ in chosen]
+    ids = identify(names, [join(tracks) for tracks in clusters], config.track.agreement)
+    tracklets: list[Tracklet] = []
+    objects: dict[int, list[Track]] = {}
+    for name, object_id, tracks in zip(names, ids, clusters, strict=True):
+        for track in filter(None, tracks):
+            objects.setdefault(object_id, []).append(track)
+            objectness = _mean_probability(track, found.frames, found.probabilities[name], config)
+            tracklets.append(_measure(track, name, object_id, objectness))
+    return tracklets, {object_id: join(tracks) for object_id, tracks in objects.items()}
+
+
+def _measure(track: Track, name: str, object_id: int, objectness: float) -> Tracklet:
+    changes = [each.change for each in track.values() if each.change]
+    feature = _over_frames(_tracklet_features, [each.feature for each in track.values()])
+    motion = float(np.mean([motion for motion, _ in changes] or 0))
+    shape = float(_over_frames(_shape_consistency, [iou for _, iou in changes]))
+    area, span = sum(each.mask.area for each in track.values()), (min(track), max(track))
+    return Tracklet(name, object_id, len(track), feature, objectness, motion, shape, area, span)
+
+
+def _mean_probability(track: Track, frames: range, maps: Masks, config: FrozenConfigDict) -> float:
+    """Returns Φo over the segmented frames. The class's probability is 0 where it has no map."""
+    total, grid = 0.0, config.track.grid
+    masks = {frame: each.mask for frame, each in track.items() if frame in frames}
+    for frame in masks.keys() & maps.keys():
+        inside, chance = (m[frame].coverage(maps[frame].window, grid)[None] for m in (masks, maps))
+        total += masks[frame].area * float(_objectness(inside > 0.5, chance))
+    return total / sum(mask.area for mask in masks.values())
+
+
+def _over_frames(kernel: Callable[..., jax.Array], rows: Sequence[object]) -> np.ndarray:
+    size = bucket(len(rows), 128)
+    return np.asarray(kernel(pad(np.array(rows), size), valid=np.arange(size) < len(rows)))

@@ -4,14 +4,13 @@ import collections
 import itertools
 from collections.abc import Iterator, Sequence
 
-import cv2
 import numpy as np
 from ml_collections import FrozenConfigDict
 
 from jaxvos.recipes.base import Clip
-from jaxvos.recipes.wang2017.mining import Track
-from jaxvos.recipes.wang2017.regions import pooled
-from jaxvos.vision.flow import dense_flow, grey, pixel_grid, sample
+from jaxvos.recipes.wang2017.regions import Track, pooled
+from jaxvos.vision.flow import dense_flow, grey
+from jaxvos.vision.warping import Source, chain, interpolate
 
 
 def confidence_maps(
@@ -21,52 +20,34 @@ def confidence_maps(
 
     Keyframes pool the tracks' regions by Eq. 1, and the flow carries their maps to the frames in
     between. A keyframe without regions is such a frame if a track spans it, and is empty otherwise.
+    Each shot starts and ends on a keyframe, and no track spans a cut, so no map crosses one.
     """
-    side = config.canvas
-    regions = collections.defaultdict(list)
-    spanned = np.zeros(len(clip.times), bool)
+    regions, spanned = collections.defaultdict(list), np.zeros(len(clip.times), bool)
     for track in tracks:
         spanned[track[0].frame : track[-1].frame] = True
         for region in track:
             regions[region.frame].append(region)
     anchors = [number for number in keyframes if number in regions or not spanned[number]]
-    maps = (
-        pooled(regions[number], config.regions.power)
-        if number in regions
-        else np.zeros((side, side), np.float32)
-        for number in anchors
-    )
-    greys = map(grey, clip.frames(range(len(clip.times)), (side, side)))
+    carry, empty = config.carry, np.zeros((config.canvas, config.canvas), np.float32)
+    maps = (pooled(regions[n], config.regions.power) if n in regions else empty for n in anchors)
+
+    def sources(run: Sequence[np.ndarray], confidence: np.ndarray) -> list[Source]:
+        """Returns a run's first frame and its map, as seen from each later frame but the last."""
+        flows = (dense_flow(b, a, **carry.flow) for a, b in itertools.pairwise(run[:-1]))
+        chained = itertools.accumulate(flows, lambda back, step: chain(step, back))
+        return [Source(run[0], confidence[None], flow, 1 / n) for n, flow in enumerate(chained, 1)]
+
+    greys = map(grey, clip.frames(range(len(clip.times)), (config.canvas, config.canvas)))
     run, before = [next(greys)], next(maps)
     yield before
     for gap, after in zip(np.diff(anchors).tolist(), maps, strict=True):
         run = [run[-1], *itertools.islice(greys, gap)]
-        yield from _between(run, before, after, config)
-        yield after
-        before = after
-
-
-def _between(
-    run: Sequence[np.ndarray], first: np.ndarray, last: np.ndarray, config: FrozenConfigDict
-) -> Iterator[np.ndarray]:
-    """Maps for all but the two ends of a run of frames. The end that warps better counts more."""
-    if not (first.any() or last.any()):
-        yield from itertools.repeat(first, len(run) - 2)
-        return
-    backward = reversed(list(_carried(run[:0:-1], last, config)))
-    for (a, a_doubt), (b, b_doubt) in zip(_carried(run[:-1], first, config), backward, strict=True):
-        yield (a * b_doubt + b * a_doubt) / (a_doubt + b_doubt)
-
-
-def _carried(
-    run: Sequence[np.ndarray], confidence: np.ndarray, config: FrozenConfigDict
-) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Warps the first frame's map to each later one. Doubt grows with distance and with error."""
-    grid = pixel_grid(*confidence.shape)
-    back = np.zeros_like(grid)
-    for steps, (previous, image) in enumerate(itertools.pairwise(run), 1):
-        flow = dense_flow(image, previous, **config.carry.flow)
-        back = flow + sample(back, grid + flow)
-        difference = cv2.absdiff(image, sample(run[0], grid + back))
-        error = cv2.blur(difference.astype(np.float32), (config.carry.window,) * 2)
-        yield sample(confidence, grid + back), steps * np.square(error + config.carry.noise)
+        if before is after is empty:
+            yield from [empty] * (gap - 1)
+        else:
+            both = zip(
+                run[1:-1], sources(run, before), sources(run[::-1], after)[::-1], strict=True
+            )
+            for image, *ends in both:
+                yield np.asarray(interpolate(image, ends, carry.noise, carry.window))[0]
+        yield (before := after)

@@ -12,8 +12,8 @@ from ml_collections import FrozenConfigDict
 
 from jaxvos.errors import VideoError
 from jaxvos.models import sam2
-from jaxvos.models.compiled import bind, dtype_of
-from jaxvos.recipes.wang2017.batches import in_batches
+from jaxvos.models.tracker import Sam2Tracker
+from jaxvos.vision.batching import in_batches
 from jaxvos.vision.flow import pixel_grid
 
 
@@ -34,11 +34,7 @@ Proposer = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
 
 
 def on_canvas(found: tuple[np.ndarray, np.ndarray], side: int) -> Proposals:
-    """Stretches a proposer's masks to a square, and drops those that are empty there.
-
-    Raises:
-        VideoError: The arrays are not as `Proposals` describes them.
-    """
+    """Returns those of a proposer's masks that are not empty, stretched to a square."""
     masks, objectness = np.asarray(found[0], bool), np.asarray(found[1], np.float32)
     if objectness.shape != masks.shape[:1] or (len(masks) and (masks.ndim != 3 or not masks.size)):
         raise VideoError(
@@ -47,62 +43,38 @@ def on_canvas(found: tuple[np.ndarray, np.ndarray], side: int) -> Proposals:
         )
     if not np.all(np.isfinite(objectness) & (objectness >= 0)):
         raise VideoError("a proposal's objectness must be finite and not negative")
-    square = np.zeros((len(masks), side, side), bool)
-    for source, target in zip(masks, square, strict=True):
-        target[:] = cv2.resize(source * np.uint8(255), (side, side)) > 127
+    resized = [cv2.resize(mask * np.uint8(255), (side, side)) > 127 for mask in masks]
+    square = np.array(resized, bool).reshape(-1, side, side)
     kept = square.any((1, 2))
     return Proposals(square[kept], objectness[kept])
 
 
-class Clicker(NamedTuple):
-    """SAM 2, compiled: `encode` takes an image, and `click` its features and (N, 2) points."""
-
-    encode: Callable[[np.ndarray], sam2.Features]
-    click: Callable[[sam2.Features, np.ndarray], tuple[jax.Array, jax.Array]]
-
-
-@functools.lru_cache(maxsize=1)
-def load_clicker(size: str, precision: str) -> Clicker:
-    """Kept between calls, so that a notebook loads and compiles it once."""
-    network = sam2.load(size, dtype=dtype_of(precision))
-    return Clicker(bind(_encode, network), bind(_click, network))
-
-
-def grid_proposals(
-    image: np.ndarray, clicker: Clicker, side: int, config: FrozenConfigDict
-) -> Proposals:
-    """The three readings of a click at each point, without near copies, on a square of `side`."""
-    features = clicker.encode(
-        cv2.resize(image, (config.side, config.side), interpolation=cv2.INTER_AREA)
-    )
-    grid = np.array(config.grid if image.shape[0] <= image.shape[1] else config.grid[::-1])
-    points = (pixel_grid(*grid[::-1]).reshape(-1, 2) + 0.5) * np.float32(config.side / grid)
-    clicked = in_batches(functools.partial(clicker.click, features), points, config.batch)
-    logits, iou = (np.concatenate(np.asarray(array)) for array in clicked)
-    kept = distinct(logits > 0, iou, config.overlap)
-    masks = np.array([cv2.resize(each, (side, side)) > 0 for each in logits[kept]])
-    return Proposals(masks, iou[kept])
+def grid_proposals(image: np.ndarray, config: FrozenConfigDict) -> Proposals:
+    """Returns SAM 2's three masks for a click at each point, without near copies."""
+    canvas, own = (config.canvas, config.canvas), config.proposals
+    sam = Sam2Tracker(own.network, config.precision)
+    (features,) = sam.encode([cv2.resize(image, (own.side,) * 2, interpolation=cv2.INTER_AREA)])
+    grid = np.array(own.grid if image.shape[0] <= image.shape[1] else own.grid[::-1])
+    points = (pixel_grid(*grid[::-1]).reshape(-1, 2) + 0.5) * np.float32(own.side / grid)
+    clicked = in_batches(functools.partial(sam.network.run, _click, features), points, own.batch)
+    logits, iou = map(np.concatenate, clicked)
+    kept = distinct(logits > 0, iou, own.overlap)
+    return Proposals(np.array([cv2.resize(each, canvas) > 0 for each in logits[kept]]), iou[kept])
 
 
 def distinct(masks: np.ndarray, scores: np.ndarray, overlap: float) -> list[int]:
-    """Indices of the masks whose IoU with each better one that is kept is `overlap` at most."""
+    """Returns the masks whose IoU with each better one that is kept is `overlap` at most."""
     flat = masks.reshape(len(masks), -1).astype(np.float32)
-    shared = flat @ flat.T
+    shared = flat @ flat.T  # For all pairs of binary masks, much faster than `ops.mask_iou`.
     copies = shared > overlap * (shared.diagonal()[:, None] + shared.diagonal() - shared)
     kept: list[int] = []
-    for index in np.argsort(-scores, kind="stable"):
+    for index in np.argsort(-scores, kind="stable").tolist():
         if not copies[index, kept].any():
-            kept.append(int(index))
+            kept.append(index)
     return kept
 
 
-def _encode(network: sam2.Sam2, image: np.ndarray) -> sam2.Features:
-    return network.encode(jnp.asarray(image)[None] / 255)
-
-
-def _click(
-    network: sam2.Sam2, features: sam2.Features, points: np.ndarray
-) -> tuple[jax.Array, jax.Array]:
-    clicks = sam2.Points(jnp.asarray(points)[:, None], jnp.ones((len(points), 1), int))
+def _click(network: sam2.Sam2, features: sam2.Features, points: jax.Array) -> tuple[jax.Array, ...]:
+    clicks = sam2.Points(points[:, None], jnp.ones((len(points), 1), int))
     candidates = network.decode(features, points=clicks)
     return candidates.logits[:, 1:], candidates.iou[:, 1:]

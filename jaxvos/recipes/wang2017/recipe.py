@@ -1,4 +1,4 @@
-"""The three stages, put together."""
+"""The three stages of Wang (2017)."""
 
 import collections
 import functools
@@ -9,35 +9,49 @@ import numpy as np
 from ml_collections import ConfigDict, FrozenConfigDict
 
 from jaxvos import imagenet
+from jaxvos.configs.wang2017 import check
 from jaxvos.models import sam2, vgg
 from jaxvos.models.compiled import dtype_of
+from jaxvos.models.pretrained import Pretrained
+from jaxvos.models.tracker import Sam2Tracker
 from jaxvos.recipes.base import Choice, Clip, Segmentation, Subject, Verdict
 from jaxvos.recipes.spacetime import label_clip
-from jaxvos.recipes.wang2017 import settings
-from jaxvos.recipes.wang2017.classifier import load_classifier
+from jaxvos.recipes.wang2017 import selection
 from jaxvos.recipes.wang2017.confidence import confidence_maps
-from jaxvos.recipes.wang2017.discover import Discovery, discover
-from jaxvos.recipes.wang2017.proposals import Proposer, grid_proposals, load_clicker
-from jaxvos.recipes.wang2017.selection import Gains, Node, choose_together, describe
+from jaxvos.recipes.wang2017.mining import confidences, mine
+from jaxvos.recipes.wang2017.proposals import Proposer, grid_proposals
+from jaxvos.recipes.wang2017.regions import Track, regenerate
+from jaxvos.recipes.wang2017.scoring import Classes, Keyframe, score_keyframes
 
-Classes = tuple[int, ...]
-"""A tag's ImageNet classes. Synonyms share them, so they are the tag's identity."""
+# The settings on which `score_keyframes` depends.
+_SCORING = (
+    "interval frame_side canvas cut_match proposals flow motion scoring "
+    "classifier.margin classifier.isolate"
+)
+
+Payload = tuple[list[int], dict[Classes, list[Track]]]
+"""A video's keyframes, and each tag's tracks."""
 
 
-class Found(NamedTuple):
-    """What `select` knows of one tag in one video.
+class Candidates(NamedTuple):
+    """What `select` knows of one tag's tracks in one video.
 
     Attributes:
         name: The tag's.
-        recognition: The highest confidence that VGG-16 gave it.
+        score: The highest confidence that VGG-16 gave it.
         spans: Each track's first and last frame.
-        nodes: Each track's node, or none if there is to be no selection.
+        features: Each one's F, or none if there is to be no selection.
+        confidences: Each one's Φ.
     """
 
     name: str
-    recognition: float
+    score: float
     spans: list[tuple[int, int]]
-    nodes: list[Node]
+    features: list[np.ndarray]
+    confidences: np.ndarray
+
+
+Summary = dict[Classes, Candidates]
 
 
 class Wang2017:
@@ -52,10 +66,10 @@ class Wang2017:
     needs_tags = True
 
     def __init__(self, config: ConfigDict, propose: Proposer | None = None) -> None:
-        config = FrozenConfigDict(config)
-        settings.check(config)
-        self._config, self._propose = config, propose
-        self._selects = config.mining.enabled and config.selection.enabled
+        self._config = config = FrozenConfigDict(config)
+        check(config)
+        self._source = "sam2" if propose is None else "custom"
+        self._propose = propose or functools.partial(grid_proposals, config=config)
 
     def canonical(self, tag: str) -> str:
         """Returns the ImageNet class or group that a tag names, or raises `UsageError`."""
@@ -63,84 +77,96 @@ class Wang2017:
 
     def prepare(self) -> Mapping[str, object]:
         """Loads VGG-16, and SAM 2 unless the proposals are the caller's."""
-        config = self._config
-        self._proposer()
-        load_classifier(config.precision)
-        published = [vgg.PUBLISHED]
-        if self._propose is None:
-            published.append(sam2.PUBLISHED[config.proposals.network])
+        precision, size = self._config.precision, self._config.proposals.network
+        Pretrained(vgg.load, precision).prepare()
+        weights = dict([vgg.PUBLISHED])
+        if self._source == "sam2":
+            Sam2Tracker(size, precision).network.prepare()
+            weights.update([sam2.PUBLISHED[size]])
         return {
-            "weights": dict(published),
-            "precision": str(dtype_of(config.precision)),
-            "proposals": "sam2" if self._propose is None else "custom",
+            "weights": weights,
+            "precision": str(dtype_of(precision)),
+            "proposals": self._source,
         }
 
-    def discover(
-        self, clip: Clip, tags: Sequence[str]
-    ) -> tuple[dict[Classes, Found], list[Discovery]]:
-        """Finds each tag's tracks, and describes them if there is to be a selection."""
-        config, classify = self._config, load_classifier(self._config.precision)
-        distinct: dict[Classes, imagenet.Tag] = {}
-        for tag in map(imagenet.lookup, tags):
-            distinct.setdefault(tag.indices, tag)
-        found = discover(clip, list(distinct.values()), self._proposer(), classify, config)
-        summary = {}
-        for tag, _, tracks, recognition in found:
-            spans = [(track[0].frame, track[-1].frame) for track in tracks]
-            nodes = describe(clip, tracks, classify, config) if self._selects else []
-            summary[tag.indices] = Found(tag.name, recognition, spans, nodes)
-        return summary, found
+    def discover(self, clip: Clip, tags: Sequence[str]) -> tuple[Summary, Payload]:
+        """§2: finds the tracks of each tag that VGG-16 recognises at all."""
+        config, names = self._config, dict[Classes, str]()
+        for name, classes in map(imagenet.lookup, tags):
+            names.setdefault(classes, name)
+        score = functools.partial(score_keyframes, clip, list(names), self._propose, config)
+        inputs = list(names), self._source, [config[name] for name in _SCORING.split()]
+        keyframes: list[Keyframe] = clip.resumable("keyframes", inputs, score, [])
+        summary, found = {}, {}
+        for tag, (classes, name) in enumerate(names.items()):
+            best = min(max(float(k.confidences[tag].max(initial=0)) for k in keyframes), 1.0)
+            if best >= config.classifier.floor:
+                found[classes] = tracks = self._tracks(clip, keyframes, tag)
+                spans = [(track[0].frame, track[-1].frame) for track in tracks]
+                features = self._features(clip, tracks, tag)
+                summary[classes] = Candidates(name, best, spans, features, confidences(tracks))
+        return summary, ([keyframe.number for keyframe in keyframes], found)
 
     def select(
-        self,
-        summaries: Sequence[Mapping[Classes, Found]],
-        tags: Sequence[Sequence[str]],
-        keep_all: bool,
+        self, summaries: Sequence[Summary], tags: Sequence[Sequence[str]], keep_all: bool
     ) -> list[Choice]:
-        """Solves Eq. 5 for each tag, in each video or in all. Each tag is one object."""
-        config = self._config.selection
-        graphs = collections.defaultdict(list)
-        for v, summary in enumerate(summaries if self._selects and not keep_all else []):
-            for classes in summary:
-                graphs[classes, v if config.scope == "video" else None].append(v)
-        gains: list[dict[Classes, Gains]] = [{} for _ in summaries]
-        for (classes, _), videos in graphs.items():
-            rated = choose_together([summaries[v][classes].nodes for v in videos], config)
-            for v, own in zip(videos, rated, strict=True):
-                gains[v][classes] = own
+        """§3: solves Eq. 5 for each tag, in each video or in all. Each tag is one object."""
+        config, graphs = self._config.selection, collections.defaultdict(list)
+        gains = [{tag: np.zeros(len(c.spans)) for tag, c in each.items()} for each in summaries]
+        for video, summary in enumerate([] if keep_all else summaries):
+            for tag, found in summary.items():
+                for i, node in enumerate(zip(found.features, found.confidences, strict=False)):
+                    graphs[tag, video if config.scope == "video" else None].append(
+                        (video, i, *node)
+                    )
+        for (tag, _), nodes in graphs.items():
+            videos, tracks, features, phi = map(np.array, zip(*nodes, strict=True))
+            chosen = selection.choose(features, phi, config)
+            for video, track, gain in zip(videos, tracks, chosen, strict=True):
+                gains[video][tag][track] = gain
         return list(map(_as_choice, summaries, gains))
 
-    def segment(
-        self, clip: Clip, payload: Sequence[Discovery], plan: Mapping[Classes, Sequence[int]]
-    ) -> Segmentation:
-        """Pools each tag's chosen tracks and minimises Eq. 6."""
-        streams = [
-            confidence_maps(clip, keyframes, [tracks[i] for i in plan[tag.indices]], self._config)
-            for tag, keyframes, tracks, _ in payload
-            if tag.indices in plan
-        ]
-        if not streams:
+    def segment(self, clip: Clip, payload: Payload, plan: dict[Classes, list[int]]) -> Segmentation:
+        """§4: pools each tag's chosen tracks and minimises Eq. 6."""
+        if not plan:
             return Segmentation([], (np.zeros(clip.size[::-1], np.uint8) for _ in clip.times))
+        keyframes, tracks = payload
+        chosen = ([tracks[tag][i] for i in kept] for tag, kept in plan.items())
+        streams = (confidence_maps(clip, keyframes, each, self._config) for each in chosen)
         maps = map(np.stack, zip(*streams, strict=True))
-        return Segmentation(range(len(streams)), label_clip(clip, maps, self._config.spacetime))
+        return Segmentation(range(len(plan)), label_clip(clip, maps, self._config.spacetime))
 
-    def _proposer(self) -> Proposer:
-        if self._propose is not None:
-            return self._propose
+    def _tracks(self, clip: Clip, keyframes: Sequence[Keyframe], tag: int) -> list[Track]:
+        """Returns the tracks of §2.2. Without mining, each scored proposal is one."""
         config = self._config
-        clicker = load_clicker(config.proposals.network, config.precision)
-        return functools.partial(
-            grid_proposals, clicker=clicker, side=config.canvas, config=config.proposals
-        )
+        pool = {k.number: k.rescored(tag, config.classifier.doubt) for k in keyframes}
+        if not config.mining.enabled:
+            return [[region] for regions in pool.values() for region in regions]
+        pool = {number: regenerate(regions, config.regions) for number, regions in pool.items()}
+        cuts, seed = [k.number for k in keyframes if k.starts_shot], keyframes[-1].checksum
+        images = clip.frames(range(len(clip.times)), (config.canvas, config.canvas))
+        rng = np.random.default_rng([config.seed, seed])
+        track = functools.partial(mine, images, clip.times, cuts, pool, rng, config.mining)
+        return clip.cached(f"tracks{tag}", (pool, cuts, config.seed, seed, config.mining), track)
+
+    def _features(self, clip: Clip, tracks: Sequence[Track], tag: int) -> list[np.ndarray]:
+        """Returns each track's F, if there is to be a selection."""
+        config = self._config
+        if not (tracks and config.mining.enabled and config.selection.enabled):
+            return []
+        samples = [selection.sample(track, config.selection.samples) for track in tracks]
+        inputs = samples, config.frame_side, config.classifier.margin
+        describe = functools.partial(selection.describe, clip, samples, config)
+        return clip.cached(f"features{tag}", inputs, describe)
 
 
-def _as_choice(summary: Mapping[Classes, Found], gains: Mapping[Classes, Gains]) -> Choice:
-    """The plan is each tag's chosen tracks. A tag without gains keeps them all."""
+def _as_choice(summary: Summary, gains: Mapping[Classes, np.ndarray]) -> Choice:
+    """Returns the choice whose plan is each tag's tracks that have no negative gain."""
     plan, subjects, verdicts = {}, [], []
-    for classes, (name, recognition, spans, _) in summary.items():
-        rated = gains.get(classes, dict.fromkeys(range(len(spans)), 0.0))
-        verdicts += [Verdict(name, *spans[i], gain, gain >= 0) for i, gain in rated.items()]
-        if kept := [i for i, gain in rated.items() if gain >= 0]:
-            plan[classes] = kept
-            subjects.append(Subject(name, recognition, sum(rated[i] for i in kept), name))
+    for tag, (name, score, spans, *_) in summary.items():
+        rated = zip(spans, gains[tag].tolist(), strict=True)
+        verdicts += [Verdict(name, *span, gain, gain >= 0) for span, gain in rated]
+        if kept := np.flatnonzero(gains[tag] >= 0).tolist():
+            plan[tag] = kept
+            subjects.append(Subject(name, score, float(gains[tag][kept].sum()), name))
     return Choice(plan, subjects, verdicts)

@@ -31,3 +31,8 @@ class Discs:
 @pytest.fixture
 def discs():
     return Discs
+
+
+@pytest.fixture(autouse=True)
+def _quick(quick_compiles):
+    pass

@@ -20,7 +20,7 @@ from jaxvos.runner.packing import pack, unpack
 
 def settings(**changes):
     config = fst.get_config()
-    config.spacetime.update(side=96, superpixels=150, window=8, overlap=3)
+    config.spacetime.update(side=96, superpixels=150, window=8, overlap=3, cut_match=0.6)
     config.update(changes)
     return FrozenConfigDict(config)
 
@@ -48,6 +48,15 @@ def test_keeps_an_object_through_a_pause(discs):
     clip.images = [clip.images[t] for t in order]
     for mask, t in zip(fst_masks(clip, settings()), order, strict=True):
         assert jaccard(mask, clip.truth[t] == 1) > 0.8
+
+
+def test_neither_motion_nor_the_location_prior_crosses_a_cut(discs):
+    clip = discs(8, speed=2)
+    # A still of another scene follows, with a like disc near the first one's place.
+    clip.images[5:] = [np.roll(clip.images[5][::-1, ::-1], -32, 1)] * 3
+    masks = np.array(list(fst_masks(clip, settings())))
+    assert min(jaccard(masks[t], clip.truth[t] == 1) for t in range(5)) > 0.8
+    assert not masks[5:].any()
 
 
 @pytest.mark.parametrize(("length", "count"), [(6, 0), (1, 1)])

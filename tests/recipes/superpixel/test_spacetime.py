@@ -9,12 +9,12 @@ from jaxvos.errors import UsageError, VideoError
 from jaxvos.evaluation.metrics import jaccard
 from jaxvos.recipes.spacetime import label_clip
 from jaxvos.recipes.spacetime.graph import graph_frames
-from jaxvos.recipes.spacetime.streaming import label_windows
+from jaxvos.recipes.spacetime.labelling import label_windows
 
 
 def settings(**changes):
     config = fst.get_config().spacetime
-    config.update(side=96, superpixels=150, window=8, overlap=3)
+    config.update(side=96, superpixels=150, window=8, overlap=3, cut_match=0.6)
     config.update(changes)
     return config
 
@@ -102,6 +102,16 @@ def test_edge_weights_follow_their_formulas(discs, edges):
         expected = factor * s * np.exp(-squares / (2 * np.mean(s * squares)))
         assert_allclose(weights, expected, 1e-3, 1e-6)
     assert last.temporal.pairs.size == 0
+
+
+def test_no_edge_crosses_a_cut(discs):
+    clip = discs(6)
+    clip.images[3:] = [image[::-1, ::-1] for image in clip.images[3:]]
+    linked = [len(graph.temporal.weights) > 0 for graph, _ in graph_frames(clip, settings())]
+    assert linked == [True, True, False, True, True, False]
+    maps = np.repeat([1.0, 0.4], 3).reshape(6, 1, 1, 1)
+    labels = label_clip(clip, maps, settings(temporal_weight=100.0, prior_weight=10.0))
+    assert [each.mean() for each in labels] == [1, 1, 1, 0, 0, 0]
 
 
 def test_an_unconverged_cut_fails_the_video(discs):

@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 from ml_collections import FrozenConfigDict
 
 from jaxvos.configs.tsai2016 import get_config
-from jaxvos.recipes.tsai2016.coselection import co_select, group_by_features
-from jaxvos.recipes.tsai2016.painting import as_choice
+from jaxvos.recipes.tsai2016 import Tsai2016
+from jaxvos.recipes.tsai2016.coselection import co_select, group_by_features, ranked
 from jaxvos.recipes.tsai2016.tracklets import Tracklet
 
 
@@ -28,12 +28,14 @@ def tracklet(name="dog", objectness=0.9, motion=0.3, shape=0.99, feature=(1, 0, 
     )
 
 
-def picks_of(*arguments, **options):
-    return co_select(*arguments, **options)[0]
+def picks_of(videos, *arguments, **options):
+    """Each video's kept nodes, best first. A tracklet's object id is its place."""
+    numbered = [[t._replace(object_id=place) for place, t in enumerate(own)] for own in videos]
+    return list(map(ranked, co_select(numbered, *arguments, **options)))
 
 
 def places(picks):
-    return [[pick.place for pick in mine] for mine in picks]
+    return [[pick.tracklet.object_id for pick in mine] for mine in picks]
 
 
 def by_the_paper(videos, config):
@@ -70,9 +72,11 @@ def test_matches_the_paper_written_out(scope, seed):
         for count in (3, *rng.integers(0, 7, 4))
     ]
     picks = picks_of(videos, [True] * 5, config)
-    ranks = {(v, pick.place): pick.rank for v, mine in enumerate(picks) for pick in mine}
+    ranks = {
+        (v, pick.tracklet.object_id): pick.rank for v, mine in enumerate(picks) for pick in mine
+    }
     assert ranks == pytest.approx(by_the_paper(videos, config), abs=1e-4)
-    assert all(mine == sorted(mine, reverse=True) for mine in picks)
+    assert all(np.all(np.diff([pick.rank for pick in mine]) <= 0) for mine in picks)
 
 
 def test_no_tracklet_one_tracklet_and_identical_ones():
@@ -123,8 +127,8 @@ def test_keep_all_adds_the_confident():
 
 def test_a_dropped_tracklet_has_its_gain_too():
     video = [tracklet(), tracklet(motion=0.0, length=30)]
-    (picks,), (gains,) = co_select([video], [True], settings())
-    assert as_choice(video, picks, gains).verdicts == [
+    (choice,) = Tsai2016(get_config()).select([video], [["dog"]], keep_all=False)
+    assert choice.verdicts == [
         ("dog", 0, 49, 2 - 3 + 20 * 3, True),
         ("dog", 0, 29, 2 - 3 + 20 * 2, False),
     ]
@@ -132,6 +136,7 @@ def test_a_dropped_tracklet_has_its_gain_too():
 
 def test_groups_join_look_alikes_across_videos():
     videos = [[tracklet(feature=f)] for f in [(1, 0, 0), (0, 1, 0), (2, 0.1, 0)]] + [[]]
-    picks = group_by_features(videos, picks_of(videos, [True] * 4, settings()), 0.25)
+    picks = picks_of(videos, [True] * 4, settings())
+    group_by_features(picks, 0.25)
     groups = [[pick.group for pick in mine] for mine in picks]
     assert groups == [["group 1"], ["group 2"], ["group 1"], []]

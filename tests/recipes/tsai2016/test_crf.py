@@ -8,7 +8,7 @@ from scipy.special import expit
 from jaxvos.configs.tsai2016 import get_config
 from jaxvos.ops.svm import LinearSvm
 from jaxvos.recipes.tsai2016 import crf
-from jaxvos.recipes.tsai2016.appearance import View, superpixel_means
+from jaxvos.recipes.tsai2016.appearance import Appearance, superpixel_means
 
 
 def test_unary_costs_match_the_equations_written_out():
@@ -17,8 +17,8 @@ def test_unary_costs_match_the_equations_written_out():
     regions, features = rng.integers(0, 9, (24, 24)), rng.normal(size=(2, 9, 5))
     svms = [LinearSvm(rng.normal(size=5), 0.1, True) for _ in features]
     mask = np.hypot(*np.mgrid[-12:12, -10:14]) < 5
-    past = crf.Past(before, np.roll(mask, 1, 1), np.full((24, 24, 2), (1.0, 0.0)))
-    view = View(image, regions, *features, [])
+    past = crf.Previous(before, np.roll(mask, 1, 1), np.full((24, 24, 2), (1.0, 0.0)))
+    view = Appearance(image, regions, *features, [])
     background, foreground = crf.energy(view, mask, *svms, past, config).unary
 
     colour, cnn = (

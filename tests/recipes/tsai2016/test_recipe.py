@@ -1,5 +1,7 @@
 """The whole recipe on drawn clips, with the real VGG-16 and an "FCN" that knows two colours."""
 
+from unittest import mock
+
 import cv2
 import jax.numpy as jnp
 import numpy as np
@@ -14,9 +16,9 @@ from jaxvos.errors import UsageError
 from jaxvos.evaluation.metrics import jaccard
 from jaxvos.io import ArrayVideo
 from jaxvos.models import fcn
-from jaxvos.recipes.tsai2016 import Tsai2016, segmenters
-from jaxvos.recipes.tsai2016.frames import with_flow
+from jaxvos.recipes.tsai2016 import Tsai2016, segmenters, tracking
 from jaxvos.runner.frames import Frames
+from jaxvos.runner.shelf import Shelf
 
 CLASSES = ("background", "airplane", "Red ball")
 SMALL = {
@@ -110,11 +112,23 @@ def test_a_track_ends_at_a_cut(with_fcn):
     assert [mask.any() for mask in masks] == [True] * 5 + [False] * 5
 
 
-def test_the_default_settings_tell_a_cut_from_a_pan():
-    cat, cup = (cv2.resize(p, (480, 320)) for p in (skimage.data.chelsea(), skimage.data.coffee()))
-    clip = Frames(ArrayVideo([cat, np.roll(cat, 8, 1), cup, np.roll(cup, 8, 1)]))
-    frames = with_flow(clip, range(4), clip.size, get_config().track)
-    assert [frame.flow is None for frame in frames] == [True, False, True, False]
+def test_later_settings_do_not_repeat_the_networks_work(with_fcn, monkeypatch, tmp_path):
+    vgg = mock.Mock(wraps=tracking.extract)
+    monkeypatch.setattr(tracking, "extract", vgg)
+
+    def networks_run(**changes):
+        recipe, video = with_fcn(**changes), ArrayVideo(drawn(RED, frames=2)[0])
+        recipe.prepare()
+        recipe._segmenter._run = segmenter = mock.Mock(wraps=recipe._segmenter._run)
+        vgg.reset_mock()
+        recipe.discover(Frames(video, shelf=Shelf(tmp_path)), [])
+        return segmenter.called, vgg.called
+
+    assert networks_run() == (True, True)
+    assert networks_run(**{"select.threshold": 0.5}) == (False, False)
+    assert networks_run(**{"track.reach": 5}) == (False, True)
+    (tmp_path / "weights").write_text("trained further")
+    assert networks_run() == (True, True)
 
 
 def test_an_unconverged_cut_fails_the_video(with_fcn):

@@ -2,14 +2,15 @@ import jax
 import numpy as np
 
 from jaxvos.configs.tsai2016 import get_config
-from jaxvos.recipes.tsai2016.canvas import pack
-from jaxvos.recipes.tsai2016.objects import Track, identify, join
-from jaxvos.recipes.tsai2016.segments import Evidence, Segment, Survey
+from jaxvos.recipes.tsai2016.objects import identify, join
+from jaxvos.recipes.tsai2016.segments import Segment, VideoSegments
 from jaxvos.recipes.tsai2016.starts import choose_starts, draw_starts, largest_clusters, regroup
+from jaxvos.recipes.tsai2016.tracking import Observation
+from jaxvos.vision.masks import SoftMask
 
 
 def square(x):
-    return pack(np.ones((8, 8)), np.array([x, 0, x + 20, 20]))
+    return SoftMask.of_coverage(np.ones((8, 8)), np.array([x, 0, x + 20, 20]))
 
 
 def segment(frame, x=0, colour=0):
@@ -17,7 +18,7 @@ def segment(frame, x=0, colour=0):
 
 
 def paths(groups):
-    return [[(s.frame, s.patch.window[0]) for s in group] for group in groups]
+    return [[(s.frame, s.mask.window[0]) for s in group] for group in groups]
 
 
 def test_the_smallest_clusters_are_noise():
@@ -40,8 +41,8 @@ def test_starts_are_random_far_apart_and_leave_no_room():
 
 def test_a_crowd_is_capped_but_a_latecomer_is_tracked():
     crowd = [segment(frame, x) for frame in (0, 5) for x in range(0, 400, 50)]
-    classes = {"person": Evidence(crowd), "dog": Evidence([segment(200)])}
-    chosen = choose_starts(Survey(range(0, 205, 5), classes, 0), get_config())
+    classes = {"person": crowd, "dog": [segment(200)]}
+    chosen = choose_starts(VideoSegments(range(0, 205, 5), classes, {}, 0), get_config())
     assert [name for name, _ in chosen] == ["person"] * 5 + ["dog"]
 
 
@@ -59,9 +60,11 @@ def test_an_object_that_changes_colour_is_joined_and_a_stranger_is_not():
 
 
 def test_each_frame_takes_the_mask_nearest_its_start():
-    forward = Track({f: square(0) for f in (1, 2, 3, 4)}, {1: 0, 2: 1, 3: 2, 4: 0})
-    backward = Track({f: square(9) for f in (3, 2, 0)}, {3: 1, 2: 2, 0: 1})
-    joined = {frame: patch.window[0] for frame, patch in join([forward, backward]).items()}
+    forward, backward = (
+        {frame: Observation(square(x), age, None, None) for frame, age in ages.items()}
+        for x, ages in [(0, {1: 0, 2: 1, 3: 2, 4: 0}), (9, {3: 1, 2: 2, 0: 1})]
+    )
+    joined = {frame: mask.window[0] for frame, mask in join([forward, backward]).items()}
     assert joined == {0: 9, 1: 0, 2: 0, 3: 9, 4: 0}
 
 

@@ -15,6 +15,7 @@ def settings():
         small = {"frame_side": 96, "canvas": 96, "interval": 0.1, "classifier.margin": 1}
         small |= {"spacetime.side": 96, "spacetime.superpixels": 400}
         small |= {"spacetime.window": 12, "spacetime.overlap": 2}
+        small |= {"cut_match": 0.6, "spacetime.cut_match": 0.6}  # Small frames match by chance.
         config.update_from_flattened_dict(small | dict(changes))
         return FrozenConfigDict(config)
 
@@ -38,3 +39,18 @@ def scene():
             frames[t, y : y + 24, x : x + 24] = patch
             labels[t, y : y + 24, x : x + 24] = label
     return frames, labels
+
+
+@pytest.fixture(scope="session")
+def cut_scene(scene):
+    """The same, but from frame 5 on the background is another texture."""
+    frames, labels = scene
+    rng = np.random.default_rng(1)
+    other = cv2.GaussianBlur(rng.normal(120, 60, (96, 96)), (0, 0), 1.2).astype(np.uint8)
+    is_new = (np.arange(10) >= 5)[:, None, None] & (labels == 0)
+    return np.where(is_new[..., None], other[..., None], frames), labels
+
+
+@pytest.fixture(autouse=True)
+def _quick(quick_compiles):
+    pass

@@ -13,9 +13,9 @@ KEYFRAMES = [0, 3, 6, 9]
 TIMES = np.arange(10) / 25
 
 
-def run(frames, regions, config):
+def run(frames, regions, config, cuts=()):
     pool = {t: [region for region in regions if region.frame == t] for t in KEYFRAMES}
-    return mine(frames, TIMES, pool, np.random.default_rng(0), config.mining)
+    return mine(frames, TIMES, cuts, pool, np.random.default_rng(0), config.mining)
 
 
 def outline(tracks):
@@ -44,6 +44,12 @@ def test_a_tracker_retires_when_its_patience_ends(scene, settings):
     red = [Region.of(t, labels[t] == 1, 1.0) for t in (0, 9)]
     assert len(run(frames, red, settings())) == 1
     assert len(run(frames, red, settings({"mining.patience": 0.2}))) == 2
+
+
+def test_trackers_stop_at_a_cut(scene, settings):
+    frames, labels = scene
+    red = [Region.of(t, labels[t] == 1, 1.0) for t in KEYFRAMES]
+    assert outline(run(frames, red, settings(), cuts=[6])) == outline([red[:2], red[2:]])
 
 
 def test_a_lucky_frame_does_not_devalue_a_long_track():

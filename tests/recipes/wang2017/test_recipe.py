@@ -1,3 +1,5 @@
+from unittest import mock
+
 import numpy as np
 import pytest
 from PIL import Image
@@ -6,8 +8,8 @@ import jaxvos
 from jaxvos import configs, imagenet
 from jaxvos.errors import UsageError
 from jaxvos.io import ArrayVideo, FileVideo
-from jaxvos.recipes.wang2017 import Proposals, Wang2017
-from jaxvos.recipes.wang2017.classifier import Recognition
+from jaxvos.recipes.wang2017 import Proposals, Wang2017, classifier, recipe
+from jaxvos.recipes.wang2017.confidence import confidence_maps
 from jaxvos.runner.frames import Frames
 from jaxvos.runner.packing import pack
 from jaxvos.runner.shelf import Shelf
@@ -30,16 +32,24 @@ def classify(crops):
     shares = tints(crops).mean((2, 3)).T
     probabilities = np.full((len(crops), 1000), 1e-4)
     probabilities[:, [imagenet.lookup(tag).indices[0] for tag in ("flamingo", "camel")]] += shares
-    return Recognition(probabilities, np.pad(shares, ((0, 0), (0, 1))))
+    return probabilities, np.pad(shares, ((0, 0), (0, 1)))
 
 
 @pytest.fixture
-def segment(monkeypatch, settings):
-    monkeypatch.setattr("jaxvos.recipes.wang2017.recipe.load_classifier", lambda _: classify)
+def vgg(monkeypatch):
+    """Stands in for the network, and counts its calls."""
+    network = mock.Mock()
+    network.run.side_effect = lambda _, crops: classify(crops)
+    for module in classifier, recipe:
+        monkeypatch.setattr(module, "Pretrained", lambda *_: network)
+    return network.run
 
+
+@pytest.fixture
+def segment(vgg, settings):
     def run(frames, classes, changes=(), propose=propose):
-        recipe = Wang2017(settings(changes), propose)
-        result = jaxvos.segment(frames, recipe=recipe, classes=classes, progress=False)["video"]
+        method = Wang2017(settings(changes), propose)
+        result = jaxvos.segment(frames, recipe=method, classes=classes, progress=False)["video"]
         return [each.class_name for each in result.objects], np.array(list(result.masks))
 
     return run
@@ -73,14 +83,14 @@ def test_a_tag_that_is_never_recognised_has_no_object(segment, scene):
     assert not masks.any()
 
 
-def test_negligible_confidences_do_not_split_an_object(segment, scene, monkeypatch):
+def test_negligible_confidences_do_not_split_an_object(segment, scene, vgg):
     def unsure(crops):
         shares = tints(crops).mean((2, 3)).T
         probabilities = np.zeros((len(crops), 1000))
         probabilities[:, imagenet.lookup("camel").indices[0]] = shares @ (1e-3, 1e-4)
-        return Recognition(probabilities, np.ones((len(crops), 2)))
+        return probabilities, np.ones((len(crops), 2))
 
-    monkeypatch.setattr("jaxvos.recipes.wang2017.recipe.load_classifier", lambda _: unsure)
+    vgg.side_effect = lambda _, crops: unsure(crops)
     frames, labels = (array[:1] for array in scene)
     for doubt, expected in (0.01, labels > 0), (0.0, labels == 1):
         changes = {"classifier.floor": 0.0, "classifier.doubt": doubt}
@@ -95,18 +105,49 @@ def test_a_video_without_proposals_is_empty(segment, scene):
     assert not masks.any()
 
 
-@pytest.mark.usefixtures("segment")
-def test_discovery_is_repeatable_and_goes_on_from_a_checkpoint(scene, settings, tmp_path, eager):
-    calls = []
-    recipe = Wang2017(settings(), lambda image: calls.append(1) or propose(image))
+def test_no_track_and_no_map_crosses_a_cut(vgg, cut_scene, settings):
+    clip, config = Frames(ArrayVideo(cut_scene[0], "cut")), settings()
+    _, (keyframes, found) = Wang2017(config, propose).discover(clip, ["camel"])
+    (tracks,) = found.values()
+    assert {(track[0].frame, track[-1].frame) for track in tracks} == {(0, 4), (5, 9)}
+    second_shot = [track for track in tracks if track[0].frame]
+    maps = confidence_maps(clip, keyframes, second_shot, config)
+    assert [each.any() for each in maps] == [False] * 5 + [True] * 5
 
-    def discover(name):
-        clip = Frames(ArrayVideo(scene[0], name), shelf=Shelf(tmp_path))
-        return pack(recipe.discover(clip, ["camel"])), len(calls)
 
-    (first, keyframes), (second, total) = discover("a"), discover("b")
-    assert first == second
-    assert total == keyframes + 1 > 2
+@pytest.fixture
+def discover(vgg, cut_scene, settings):
+    def run(folder, changes=(), propose=propose):
+        clip = Frames(ArrayVideo(cut_scene[0], "cut"), shelf=Shelf(folder))
+        return pack(Wang2017(settings(changes), propose).discover(clip, ["camel"]))
+
+    return run
+
+
+@pytest.mark.parametrize("done", [1, 3])
+def test_an_interrupted_discovery_goes_on_to_the_same_result(discover, tmp_path, eager, done):
+    whole, rest = mock.Mock(wraps=propose), mock.Mock(wraps=propose)
+
+    def interrupted(image):
+        if rest.call_count == done:
+            raise InterruptedError
+        return rest(image)
+
+    with pytest.raises(InterruptedError):
+        discover(tmp_path, propose=interrupted)
+    assert discover(tmp_path, propose=rest) == discover(None, propose=whole)
+    assert rest.call_count == whole.call_count > done
+
+
+def test_later_settings_do_not_repeat_the_networks_work(discover, vgg, tmp_path):
+    proposer = mock.Mock(wraps=propose)
+    discover(tmp_path, propose=proposer)
+    calls = proposer.call_count, vgg.call_count
+    later = {"mining.patience": 2.0, "selection.opening_cost": 1.0, "classifier.floor": 0.02}
+    discover(tmp_path, later | {"carry.noise": 1.0, "spacetime.prior_weight": 2.0}, proposer)
+    assert (proposer.call_count, vgg.call_count) == calls
+    for changes in {"mining.lone_confidence": 2.0, "mining.patience": 0.0}, {"scoring.limit": 1}:
+        assert discover(tmp_path, changes) == discover(None, changes)
 
 
 @pytest.mark.parametrize(

@@ -3,11 +3,10 @@ import pytest
 
 from jaxvos.errors import VideoError
 from jaxvos.io import ArrayVideo
-from jaxvos.recipes.wang2017.batches import in_batches
-from jaxvos.recipes.wang2017.classifier import proposal_crops, warped_crops
+from jaxvos.recipes.wang2017.classifier import proposal_crops, warped_crop
 from jaxvos.recipes.wang2017.proposals import Proposals, distinct, on_canvas
 from jaxvos.recipes.wang2017.regions import Region, pooled, regenerate
-from jaxvos.recipes.wang2017.scoring import best_scored, keyframes, sample_frames
+from jaxvos.recipes.wang2017.scoring import best_scored, sample_frames, with_motion
 from jaxvos.runner.frames import Frames
 
 
@@ -15,18 +14,6 @@ def rectangle(x0, y0, x1, y1):
     mask = np.zeros((96, 96), bool)
     mask[y0:y1, x0:x1] = True
     return mask
-
-
-@pytest.mark.parametrize("count", [1, 3, 4, 9])
-def test_batches_have_one_shape_and_the_padding_is_dropped(count):
-    shapes = set()
-
-    def double(items):
-        shapes.add(items.shape)
-        return {"twice": 2 * items}
-
-    assert in_batches(double, np.arange(count), 4)["twice"].tolist() == list(range(0, 2 * count, 2))
-    assert shapes == {(4,)}
 
 
 @pytest.mark.parametrize(
@@ -41,18 +28,26 @@ def test_batches_have_one_shape_and_the_padding_is_dropped(count):
     ],
 )
 def test_keyframes_include_both_ends(times, interval, expected):
-    assert sample_frames(np.array(times), interval) == expected
+    assert sorted(sample_frames(np.array(times), interval)) == expected
 
 
 def test_the_motion_map_ignores_a_pan(scene, settings):
     frames, labels = (
         np.stack([np.roll(image, 2 * t, 0) for t, image in enumerate(each[:4])]) for each in scene
     )
-    found = list(keyframes(Frames(ArrayVideo(frames, "pan")), [0, 2, 3], settings()))
-    assert [keyframe.number for keyframe in found] == [0, 2, 3]
-    for number, image, motion in found:
+    found = list(with_motion(Frames(ArrayVideo(frames, "pan")), -1, settings({"interval": 0.06})))
+    assert [frame.number for frame, _ in found] == [0, 2, 3]
+    for (number, image, *_), motion in found:
         np.testing.assert_array_equal(image, frames[number])
         assert motion[labels[number] > 0].mean() > 4 * motion[labels[number] == 0].mean()
+
+
+def test_shots_start_and_end_on_keyframes_and_a_cut_is_no_motion(cut_scene, settings):
+    clip = Frames(ArrayVideo(cut_scene[0][[0, 0, 0, 9, 9, 9, 0]], "stills"))
+    found = list(with_motion(clip, -1, settings({"interval": 10.0})))
+    starts = {frame.number: frame.flow is None for frame, _ in found}
+    assert starts == {0: True, 2: False, 3: True, 5: False, 6: True}
+    assert not np.any([motion for _, motion in found])
 
 
 def test_near_copies_yield_to_the_surer_mask():
@@ -83,14 +78,15 @@ def test_an_object_vanishes_from_the_isolated_crop_of_its_surroundings(settings,
     bird = rectangle(40, 40, 60, 60)
     image = np.where(bird[..., None], [250, 0, 0], [0, 0, 90]).astype(np.uint8)
     config = settings({"classifier.isolate": isolate}).classifier
-    crops = proposal_crops(image, np.stack([bird, ~bird]), config)
+    crops = np.stack(list(proposal_crops(image, np.stack([bird, ~bird]), config)))
     assert crops[..., 0].any((1, 2)).tolist() == [True, not isolate]
     assert crops[0, 0, 0].tolist() == [0, 0, 90]
 
 
 def test_a_crop_is_the_grown_box_within_the_image():
     image = np.stack(np.meshgrid(np.arange(200), np.arange(100), 0), -1)[:, :, 0].astype(np.uint8)
-    crops = warped_crops(image, np.array([[0.25, 0.3, 0.5, 0.6], [0, 0, 1, 0.05]]), 10)
+    boxes = np.array([[0.25, 0.3, 0.5, 0.6], [0, 0, 1, 0.05]])
+    crops = np.stack([warped_crop(image, box, 10) for box in boxes])
     assert crops.shape == (2, 224, 224, 3)
     assert crops[:, 0, 0, :2].tolist() == [[40, 20], [0, 0]]
     assert crops[:, -1, -1, :2].tolist() == [[109, 69], [199, 14]]
@@ -111,7 +107,7 @@ def test_rising_thresholds_part_two_objects_that_a_weak_proposal_joins(settings)
     pairs = (left, 0.5), (right, 0.5), (both, 0.2), (speck, 0.5)
     config = settings({"regions.thresholds": (0.1, 0.7), "regions.power": 2.0}).regions
     new = regenerate([Region.of(7, *pair) for pair in pairs], config)
-    np.testing.assert_array_equal([region.mask for region in new], [both, left, right])
+    np.testing.assert_array_equal([region.mask.array() for region in new], [both, left, right])
     np.testing.assert_allclose([r.confidence for r in new], [0.5 * 0.664**0.5, 0.5, 0.5], rtol=1e-4)
     np.testing.assert_allclose(new[2].box * 96, [40, 0, 50, 20])
     assert {region.frame for region in new} == {7}

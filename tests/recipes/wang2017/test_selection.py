@@ -2,11 +2,10 @@ import numpy as np
 import pytest
 
 from jaxvos.io import ArrayVideo
-from jaxvos.recipes.wang2017 import Wang2017
-from jaxvos.recipes.wang2017.classifier import Recognition
-from jaxvos.recipes.wang2017.recipe import Found
+from jaxvos.recipes.wang2017 import Wang2017, selection
+from jaxvos.recipes.wang2017.recipe import Candidates
 from jaxvos.recipes.wang2017.regions import Region
-from jaxvos.recipes.wang2017.selection import Node, choose, describe
+from jaxvos.recipes.wang2017.selection import choose, describe, sample
 from jaxvos.runner.frames import Frames
 
 WEIGHTS = {
@@ -33,31 +32,32 @@ def test_the_choice_is_greedy_on_equation_5(settings, seed):
         expected[best] = gain
     assert 0 < len(expected) < 12
     expected |= {i: objective([*expected, i]) - objective([*expected]) for i in rest}
-    nodes = [Node(*pair) for pair in zip(features, confidence, strict=True)]
-    assert choose(nodes, settings(WEIGHTS).selection) == pytest.approx(expected, abs=1e-4)
+    gains = choose(features, confidence, settings(WEIGHTS).selection)
+    assert dict(enumerate(gains)) == pytest.approx(expected, abs=1e-4)
 
 
-def test_a_lone_track_is_chosen_and_none_is_no_error(settings):
-    assert list(choose([Node(np.array([0.5, 0, 0]), 1.0)], settings().selection)) == [0]
-    assert choose([], settings().selection) == {}
+def test_a_lone_track_is_chosen(settings):
+    assert choose(np.array([[0.5, 0, 0]]), np.ones(1), settings().selection) == [0.25 - 5 + 10]
 
 
 def test_a_weak_track_stays_only_if_it_is_like_a_chosen_one(settings):
     features = np.array([[0.9, 0, 0], [0.4, 0.3, 0], [0.3, 0, 0.4]])
-    nodes = [Node(*pair) for pair in zip(features, [1.0, 0.1, 0.1], strict=True)]
-    gains = choose(nodes, settings().selection)
-    assert gains == pytest.approx({0: 1.44 - 5 + 10, 1: 0, 2: -5 + 1})
+    gains = choose(features, np.array([1.0, 0.1, 0.1]), settings().selection)
+    assert gains == pytest.approx([1.44 - 5 + 10, 0, -5 + 1])
 
 
 def test_the_collection_supports_a_weak_track_of_the_same_tag_only(settings):
     common, rare = np.eye(3)[:2]
-    first = {(1,): [Node(rare, 1.0), Node(common, 0.2)]}
-    others = [{(1,): [Node(common, 0.1)]}, {(2,): [Node(common, 0.15)]}]
+    first = {(1,): [(rare, 1.0), (common, 0.2)]}
+    others = [{(1,): [(common, 0.1)]}, {(2,): [(common, 0.15)]}]
 
     def chosen(summaries, scope, keep_all=False):
         recipe = Wang2017(settings(WEIGHTS | {"selection.scope": scope}))
         found = [
-            {tag: Found("camel", 1.0, [(0, 1)] * len(nodes), nodes) for tag, nodes in s.items()}
+            {
+                tag: Candidates("camel", 1.0, [(0, 1)] * len(nodes), *zip(*nodes, strict=True))
+                for tag, nodes in s.items()
+            }
             for s in summaries
         ]
         return [choice.plan for choice in recipe.select(found, [[]] * len(found), keep_all)]
@@ -68,15 +68,16 @@ def test_the_collection_supports_a_weak_track_of_the_same_tag_only(settings):
     assert chosen([first], "video", keep_all=True) == [{(1,): [0, 1]}]
 
 
-def test_a_node_averages_unit_features_and_rates_against_the_best_track(scene, settings):
+def test_a_tracks_feature_is_the_mean_of_unit_features(scene, settings, monkeypatch):
+    def classify(crops, config):
+        blue = np.array([crop[..., 2].mean() > crop[..., 0].mean() for crop in crops])
+        return None, np.where(blue[:, None], [0, 7], [3, 0])
+
+    monkeypatch.setattr(selection, "classify", classify)
     frames, labels = scene
-
-    def classify(crops):
-        blue = crops[..., 2].mean((1, 2)) > crops[..., 0].mean((1, 2))
-        return Recognition(np.zeros((len(crops), 1000)), np.where(blue[:, None], [0, 7], [3, 0]))
-
     mixed = [Region.of(0, labels[0] == 1, 0.1), Region.of(5, labels[5] == 2, 0.3)]
     blue = [Region.of(t, labels[t] == 2, 0.4) for t in range(10)]
-    nodes = describe(Frames(ArrayVideo(frames, "scene")), [mixed, blue], classify, settings())
-    np.testing.assert_allclose([node.feature for node in nodes], [[0.5, 0.5], [0, 1]])
-    np.testing.assert_allclose([node.confidence for node in nodes], [0.5, 1])
+    samples = [sample(track, 3) for track in (mixed, blue)]
+    assert [[frame for frame, _ in each] for each in samples] == [[0, 5], [1, 5, 8]]
+    features = describe(Frames(ArrayVideo(frames, "scene")), samples, settings())
+    np.testing.assert_allclose(features, [[0.5, 0.5], [0, 1]])
