@@ -9,10 +9,12 @@ Conventions:
 - A ``valid`` mask marks real entries; the padding may hold anything, NaN included. A mean over
   nothing is 0, with finite gradients.
 - Arguments marked static fix shapes or the program: bind them before `jax.jit` or `jax.vmap`.
-- Arithmetic is in at least float32, and matrix products use the highest precision on every device.
-- Each annotation gives an array's axes: ``""`` is a scalar, ``...`` any leading axes, and ``|``
-  separates alternatives. At trace time a wrong shape raises `ValueError`, and a wrong dtype
-  `TypeError`: real numbers are wanted, unless the pattern begins with ``int:`` or ``bool:``.
+- Narrow types are widened to 32 bits before any arithmetic, and matrix products use the highest
+  precision on every device.
+- A NaN is never read as a number. Each result is NaN, or is what it would be with that entry left
+  out, or comes with ``converged`` or ``inside`` false.
+- jaxtyping annotations give the axes. At trace time a wrong shape raises `ValueError`. A complex
+  argument, or a float for `Int` or `Bool`, raises `TypeError`.
 
 References:
     Tsai, Zhong and Yang, "Semantic Co-segmentation in Videos", ECCV 2016.

@@ -5,7 +5,6 @@ import jax.numpy as jnp
 from jax.typing import ArrayLike
 
 from jaxvos.ops._numerics import as_float, as_mask
-from jaxvos.ops._shapes import check_shapes
 
 LARGE = 1e30
 """Stands in for an infinite term, so that sums and differences of terms stay finite."""
@@ -13,6 +12,5 @@ LARGE = 1e30
 
 def finite_costs(unary: jax.Array, label_valid: ArrayLike | None) -> jax.Array:
     """Clips ``[L, ...]`` costs to ± `LARGE`, and makes an invalid label dearer than any other."""
-    check_shapes(label_valid=(label_valid, str(len(unary))))
     cost = jnp.clip(as_float(unary), -LARGE, LARGE)
     return jnp.where(as_mask(label_valid, cost.shape), cost, 2 * LARGE)

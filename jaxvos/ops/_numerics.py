@@ -13,6 +13,12 @@ def as_float(x: ArrayLike) -> jax.Array:
     return x.astype(jnp.promote_types(x.dtype, jnp.float32))
 
 
+def as_binary(mask: ArrayLike) -> jax.Array:
+    """Returns where a mask is neither 0 nor NaN."""
+    mask = jnp.asarray(mask)
+    return mask if mask.dtype == bool else (mask > 0) | (mask < 0)
+
+
 def as_mask(valid: ArrayLike | None, shape: tuple[int, ...]) -> jax.Array:
     """Broadcasts a mask of the leading axes to `shape`; None means that all is valid."""
     mask = jnp.asarray(True if valid is None else valid, bool)
@@ -27,13 +33,13 @@ def zero_invalid(x: ArrayLike, valid: ArrayLike | None) -> jax.Array:
 
 def divide(numerator: jax.Array, denominator: jax.Array) -> jax.Array:
     """Divides by a non-negative number, and gives 0 where that is 0."""
-    positive = denominator > 0
+    positive = ~(denominator <= 0)  # NaN passes.
     return jnp.where(positive, numerator / jnp.where(positive, denominator, 1), 0)
 
 
 def root(x: jax.Array) -> jax.Array:
     """The square root, with a gradient of 0 at 0."""
-    positive = x > 0
+    positive = ~(x <= 0)  # NaN passes.
     return jnp.where(positive, jnp.sqrt(jnp.where(positive, x, 1)), 0)
 
 

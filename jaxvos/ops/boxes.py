@@ -4,20 +4,21 @@
 without compiling, so host code can call them with ever-changing shapes.
 """
 
-from typing import Annotated, Any, TypeVar
+from typing import Any, TypeVar
 
 import jax
 import jax.numpy as jnp
 from jax.typing import ArrayLike
+from jaxtyping import Float, Shaped
 
-from jaxvos.ops._numerics import as_float, divide
-from jaxvos.ops._shapes import checked
+from jaxvos.ops._arguments import checked
+from jaxvos.ops._numerics import as_binary, as_float, divide
 
 Array = TypeVar("Array", bound=Any)
 
 
 @checked
-def box_area(boxes: Annotated[Array, "... 4"]) -> Annotated[Array, "..."]:
+def box_area(boxes: Shaped[Array, "... 4"]) -> Float[Array, "..."]:
     """Computes max(x₁ − x₀, 0) · max(y₁ − y₀, 0).
 
     Args:
@@ -30,13 +31,11 @@ def box_area(boxes: Annotated[Array, "... 4"]) -> Annotated[Array, "..."]:
         >>> print(box_area(jnp.array([[0.0, 0, 2, 3], [5, 5, 4, 4]])))
         [6. 0.]
     """
-    return _area(boxes[..., :2], boxes[..., 2:])
+    return _own_area(_floats(boxes))
 
 
 @checked
-def box_intersection(
-    a: Annotated[Array, "N 4"], b: Annotated[Array, "M 4"]
-) -> Annotated[Array, "N M"]:
+def box_intersection(a: Shaped[Array, "N 4"], b: Shaped[Array, "M 4"]) -> Float[Array, "N M"]:
     """Computes the area |aᵢ ∩ bⱼ| of every pair.
 
     Args:
@@ -50,12 +49,11 @@ def box_intersection(
         >>> print(box_intersection(jnp.array([[0.0, 0, 2, 2]]), jnp.array([[1.0, 0, 4, 2]])))
         [[2.]]
     """
-    xp = (b if isinstance(b, jax.Array) else a).__array_namespace__()
-    return _area(xp.maximum(a[:, None, :2], b[:, :2]), xp.minimum(a[:, None, 2:], b[:, 2:]))
+    return _shared_area(_floats(a), _floats(b))
 
 
 @checked
-def box_iou(a: Annotated[Array, "N 4"], b: Annotated[Array, "M 4"]) -> Annotated[Array, "N M"]:
+def box_iou(a: Shaped[Array, "N 4"], b: Shaped[Array, "M 4"]) -> Float[Array, "N M"]:
     """Computes |aᵢ ∩ bⱼ| / |aᵢ ∪ bⱼ| for every pair, as in Wang (2017), §2.2.
 
     Args:
@@ -69,14 +67,13 @@ def box_iou(a: Annotated[Array, "N 4"], b: Annotated[Array, "M 4"]) -> Annotated
         >>> print(box_iou(jnp.array([[0.0, 0, 2, 2]]), jnp.array([[1.0, 0, 4, 2]])))
         [[0.25]]
     """
-    shared = box_intersection(a, b)
-    return _share(shared, box_area(a)[:, None] + box_area(b) - shared)
+    a, b = _floats(a), _floats(b)
+    shared = _shared_area(a, b)
+    return _share(shared, _own_area(a)[:, None] + _own_area(b) - shared)
 
 
 @checked
-def box_containment(
-    a: Annotated[Array, "N 4"], b: Annotated[Array, "M 4"]
-) -> Annotated[Array, "N M"]:
+def box_containment(a: Shaped[Array, "N 4"], b: Shaped[Array, "M 4"]) -> Float[Array, "N M"]:
     """Computes |aᵢ ∩ bⱼ| / |aᵢ|, the share of each `a` that lies inside each `b`.
 
     Args:
@@ -90,13 +87,14 @@ def box_containment(
         >>> print(box_containment(jnp.array([[0.0, 0, 2, 2]]), jnp.array([[1.0, 0, 4, 2]])))
         [[0.5]]
     """
-    return _share(box_intersection(a, b), box_area(a)[:, None])
+    a, b = _floats(a), _floats(b)
+    return _share(_shared_area(a, b), _own_area(a)[:, None])
 
 
 @checked
 def boxes_to_masks(
-    boxes: Annotated[ArrayLike, "... 4"], *, shape: tuple[int, int]
-) -> Annotated[jax.Array, "... H W"]:
+    boxes: Float[ArrayLike, "... 4"], *, shape: tuple[int, int]
+) -> Float[jax.Array, "... H W"]:
     """Gives the share of each cell of a grid that each box covers.
 
     Cell (y, x) is the square [x, x + 1] × [y, y + 1].
@@ -123,7 +121,7 @@ def boxes_to_masks(
 
 
 @checked
-def masks_to_boxes(masks: Annotated[ArrayLike, "... H W"]) -> Annotated[jax.Array, "... 4"]:
+def masks_to_boxes(masks: Shaped[ArrayLike, "... H W"]) -> Float[jax.Array, "... 4"]:
     """Finds the smallest box that holds all of each mask's non-zero pixels.
 
     Args:
@@ -136,7 +134,7 @@ def masks_to_boxes(masks: Annotated[ArrayLike, "... H W"]) -> Annotated[jax.Arra
         >>> print(masks_to_boxes(jnp.array([[0, 1, 1], [0, 0, 0]])))
         [1. 0. 3. 1.]
     """
-    masks = jnp.asarray(masks, bool)
+    masks = as_binary(masks)
 
     def extent(occupied: jax.Array) -> tuple[jax.Array, jax.Array]:
         cells = jnp.arange(occupied.shape[-1])
@@ -148,8 +146,8 @@ def masks_to_boxes(masks: Annotated[ArrayLike, "... H W"]) -> Annotated[jax.Arra
 
 @checked
 def mask_iou(
-    a: Annotated[ArrayLike, "... H W"], b: Annotated[ArrayLike, "... H W"]
-) -> Annotated[jax.Array, "..."]:
+    a: Float[ArrayLike, "... H W"], b: Float[ArrayLike, "... H W"]
+) -> Float[jax.Array, "..."]:
     """Computes Σ min(a, b) / Σ max(a, b), which is the IoU for binary masks.
 
     Leading axes broadcast: ``mask_iou(a[:, None], b)`` compares every pair, and
@@ -170,8 +168,22 @@ def mask_iou(
     return divide(jnp.minimum(a, b).sum((-2, -1)), jnp.maximum(a, b).sum((-2, -1)))
 
 
+def _floats(boxes: Array) -> Array:
+    """Returns floats of at least 32 bits, in which no area overflows. NumPy stays NumPy."""
+    xp = boxes.__array_namespace__()
+    return xp.asarray(boxes, dtype=xp.result_type(boxes.dtype, xp.float32))
+
+
+def _own_area(boxes: Array) -> Array:
+    return _area(boxes[..., :2], boxes[..., 2:])
+
+
+def _shared_area(a: Array, b: Array) -> Array:
+    xp = (b if isinstance(b, jax.Array) else a).__array_namespace__()
+    return _area(xp.maximum(a[:, None, :2], b[:, :2]), xp.minimum(a[:, None, 2:], b[:, 2:]))
+
+
 def _area(low: Array, high: Array) -> Array:
-    # Clamping before subtracting keeps unsigned coordinates from wrapping round.
     sides = low.__array_namespace__().maximum(high, low) - low
     return sides[..., 0] * sides[..., 1]
 

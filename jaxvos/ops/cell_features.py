@@ -12,16 +12,20 @@ import math
 import jax
 import jax.numpy as jnp
 from jax.typing import ArrayLike
+from jaxtyping import Float
 
+from jaxvos.ops._arguments import checked
 from jaxvos.ops._numerics import EXACT, as_float
-from jaxvos.ops._shapes import check_shapes
 
 _DIRECTIONS = 18
 _CLIP = 0.2  # The most that a bin may hold of a block's norm.
 _FLAT = 1e-6  # A block with less gradient energy than this is not amplified further.
 
 
-def resample_box(planes: ArrayLike, box: ArrayLike, *, shape: tuple[int, int]) -> jax.Array:
+@checked
+def resample_box(
+    planes: Float[ArrayLike, "... H W"], box: Float[ArrayLike, "4"], *, shape: tuple[int, int]
+) -> jax.Array:
     """Resamples a box to a fixed shape, with a triangle filter that widens when it shrinks.
 
     Args:
@@ -36,14 +40,14 @@ def resample_box(planes: ArrayLike, box: ArrayLike, *, shape: tuple[int, int]) -
         >>> print(resample_box(jnp.array([[0, 4, 8]]), jnp.array([0.5, 0, 4.5, 1]), shape=(1, 4)))
         [[2. 6. 8. 8.]]
     """
-    check_shapes(planes=(planes, "... H W"), box=(box, "4"))
     planes, (x0, y0, x1, y1) = as_float(planes), jnp.unstack(as_float(box))
     rows = _triangle_weights(y0, y1, planes.shape[-2], shape[0])
     columns = _triangle_weights(x0, x1, planes.shape[-1], shape[1])
     return jnp.matmul(rows, jnp.matmul(planes, columns.T, precision=EXACT), precision=EXACT)
 
 
-def hog(grey: ArrayLike, *, cell: int) -> jax.Array:
+@checked
+def hog(grey: Float[ArrayLike, "H W"], *, cell: int) -> jax.Array:
     """Computes Felzenszwalb's histograms of oriented gradients.
 
     A gradient is shared between the two nearest of 18 directions and the four nearest cells. A
@@ -62,7 +66,6 @@ def hog(grey: ArrayLike, *, cell: int) -> jax.Array:
         >>> print(jnp.flatnonzero(hog(brighter_below, cell=4)[:18, 0, 0] > 0.01))
         [4 5]
     """
-    check_shapes(grey=(grey, "H W"))
     padded = jnp.pad(as_float(grey), 1, mode="edge")
     dx, dy = padded[1:-1, 2:] - padded[1:-1, :-2], padded[2:, 1:-1] - padded[:-2, 1:-1]
     # Writes the gradient in the basis of the two directions beside it, which needs no arctangent.
@@ -83,7 +86,8 @@ def hog(grey: ArrayLike, *, cell: int) -> jax.Array:
     return jnp.concatenate([sum(blocks) / 2, texture / math.sqrt(_DIRECTIONS)])
 
 
-def opponent_colours(rgb: ArrayLike) -> jax.Array:
+@checked
+def opponent_colours(rgb: Float[ArrayLike, "H W 3"]) -> jax.Array:
     """Converts to brightness, red − green and yellow − blue.
 
     Args:
@@ -97,7 +101,6 @@ def opponent_colours(rgb: ArrayLike) -> jax.Array:
         [[0.  1. ]
          [0.  0.5]]
     """
-    check_shapes(rgb=(rgb, "H W 3"))
     red, green, blue = jnp.unstack(as_float(rgb) / 255, axis=2)
     return jnp.stack([(red + green + blue) / 3, red - green, (red + green) / 2 - blue])
 

@@ -1,21 +1,22 @@
 """Clusters points by the modes of their density."""
 
-from typing import Annotated, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 from jax.typing import ArrayLike
+from jaxtyping import Bool, Float, Real
 
+from jaxvos.ops._arguments import checked
 from jaxvos.ops._numerics import EXACT, as_mask, divide, zero_invalid
-from jaxvos.ops._shapes import checked
 
 
 class Clusters(NamedTuple):
     """The result of `mean_shift`.
 
     Attributes:
-        labels: ``[N]``, each point's cluster, or −1 if the point is invalid. Clusters are numbered
-            from 0, densest first.
+        labels: ``[N]``, each point's cluster, or −1 if it is invalid or not finite. Clusters are
+            numbered from 0, densest first.
         modes: ``[N, C]``, where each point's climb ended.
         converged: False if a point was still moving at the loop's bound.
     """
@@ -28,11 +29,11 @@ class Clusters(NamedTuple):
 @jax.jit
 @checked
 def mean_shift(
-    points: Annotated[ArrayLike, "N C"],
-    bandwidth: Annotated[ArrayLike, ""],
+    points: Float[ArrayLike, "N C"],
+    bandwidth: Float[ArrayLike, ""],
     *,
-    valid: Annotated[ArrayLike | None, "bool: N"] = None,
-    max_steps: Annotated[ArrayLike, ""] = 100,
+    valid: Bool[ArrayLike, "N"] | None = None,
+    max_steps: Real[ArrayLike, ""] = 100,
 ) -> Clusters:
     """Clusters by mean shift with a flat kernel: Tsai et al. (2016), §3.2.
 
@@ -54,8 +55,8 @@ def mean_shift(
         >>> print(mean_shift(jnp.array([[9.0], [0.0], [0.5], [1.0]]), 0.8).labels)
         [1 0 0 0]
     """
-    points = jax.lax.stop_gradient(zero_invalid(points, valid))
-    real = as_mask(valid, points.shape[:1])
+    real = as_mask(valid, jnp.shape(points)[:1]) & jnp.isfinite(points).all(1)
+    points = jax.lax.stop_gradient(zero_invalid(points, real))
     if not len(points):
         return Clusters(jnp.zeros(0, int), points, jnp.bool_(True))
     # Centring keeps ‖a‖² + ‖b‖² − 2⟨a, b⟩ from cancelling.
@@ -93,4 +94,4 @@ def mean_shift(
     labels = jax.lax.while_loop(
         lambda labels: (real & (labels < 0)).any(), found, jnp.full(len(points), -1, int)
     )
-    return Clusters(labels, zero_invalid(modes + centre, real), converged)
+    return Clusters(labels, zero_invalid(modes + centre, real), converged & ~jnp.isnan(bandwidth))

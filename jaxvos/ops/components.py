@@ -2,14 +2,15 @@
 
 import functools
 from collections.abc import Callable
-from typing import Annotated, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 from jax.typing import ArrayLike
+from jaxtyping import Bool, Float, Int, Shaped
 
-from jaxvos.ops._numerics import as_float, as_mask, divide, zero_invalid
-from jaxvos.ops._shapes import checked
+from jaxvos.ops._arguments import checked
+from jaxvos.ops._numerics import as_binary, as_float, as_mask, divide, zero_invalid
 
 
 class LevelRegions(NamedTuple):
@@ -29,8 +30,8 @@ class LevelRegions(NamedTuple):
 @jax.jit
 @checked
 def connected_components(
-    mask: Annotated[ArrayLike, "H W"], *, valid: Annotated[ArrayLike | None, "bool: H W"] = None
-) -> Annotated[jax.Array, "int: H W"]:
+    mask: Shaped[ArrayLike, "H W"], *, valid: Bool[ArrayLike, "H W"] | None = None
+) -> Int[jax.Array, "H W"]:
     """Numbers the 4-connected components of a mask, as `scipy.ndimage.label` does.
 
     Each pixel points at the first pixel known to share its component: at the start, the first of
@@ -50,7 +51,7 @@ def connected_components(
         [[1 0 2]
          [1 1 0]]
     """
-    inside = jnp.asarray(mask, bool) & as_mask(valid, jnp.shape(mask))
+    inside = as_binary(mask) & as_mask(valid, jnp.shape(mask))
     if not inside.size:
         return jnp.zeros(inside.shape, int)
     pixels = jnp.arange(inside.size)
@@ -82,11 +83,11 @@ def connected_components(
 @functools.partial(jax.jit, static_argnames="count")
 @checked
 def level_regions(
-    confidence: Annotated[ArrayLike, "H W"],
-    thresholds: Annotated[ArrayLike, "L"],
+    confidence: Float[ArrayLike, "H W"],
+    thresholds: Float[ArrayLike, "L"],
     *,
     count: int,
-    valid: Annotated[ArrayLike | None, "bool: H W"] = None,
+    valid: Bool[ArrayLike, "H W"] | None = None,
 ) -> LevelRegions:
     """Cuts a map into the components of {C > τ} for each threshold τ: Wang (2017), §2.2.
 

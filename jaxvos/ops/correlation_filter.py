@@ -18,9 +18,10 @@ from typing import NamedTuple
 import jax
 import jax.numpy as jnp
 from jax.scipy.sparse.linalg import cg
+from jaxtyping import Complex, Float
 
+from jaxvos.ops._arguments import checked
 from jaxvos.ops._numerics import EXACT, divide
-from jaxvos.ops._shapes import check_shapes
 
 
 class NormalEquations(NamedTuple):
@@ -31,8 +32,8 @@ class NormalEquations(NamedTuple):
         target: ``[C, N, K]``, X Ȳ.
     """
 
-    gram: jax.Array
-    target: jax.Array
+    gram: Complex[jax.Array, "C C N K"]
+    target: Complex[jax.Array, "C N K"]
 
 
 class Peak(NamedTuple):
@@ -47,7 +48,10 @@ class Peak(NamedTuple):
     value: jax.Array
 
 
-def normal_equations(sample: jax.Array, wanted: jax.Array) -> NormalEquations:
+@checked
+def normal_equations(
+    sample: Complex[jax.Array, "C N K"], wanted: Complex[jax.Array, "N K"]
+) -> NormalEquations:
     """Builds the equations of one sample.
 
     Args:
@@ -58,12 +62,16 @@ def normal_equations(sample: jax.Array, wanted: jax.Array) -> NormalEquations:
         >>> print(normal_equations(jnp.full((1, 1, 1), 2j), jnp.ones((1, 1))).gram.ravel())
         [4.+0.j]
     """
-    check_shapes(sample=(sample, "complex: C N K"), wanted=(wanted, "complex: N K"))
     return NormalEquations(sample[:, None] * sample.conj(), sample * wanted.conj())
 
 
+@checked
 def solve_filter(
-    equations: NormalEquations, penalty: jax.Array, start: jax.Array, *, iterations: int
+    equations: NormalEquations,
+    penalty: Float[jax.Array, "N N"],
+    start: Complex[jax.Array, "C N K"],
+    *,
+    iterations: int,
 ) -> jax.Array:
     """Solves gram · F + DFT(w² · f) = target by conjugate gradients, with Jacobi's preconditioner.
 
@@ -84,9 +92,6 @@ def solve_filter(
         [[[0.5+0.j]]]
     """
     gram, target = equations
-    check_shapes(
-        gram=(gram, "complex: C C N K"), penalty=(penalty, "N N"), start=(start, "complex: C N K")
-    )
     # With this scale, half a spectrum has the inner product of the whole, as CG needs.
     scale = jnp.sqrt(_multiplicity(len(penalty)))
     diagonal = jnp.einsum("ccnk->cnk", gram).real + jnp.mean(penalty**2)
@@ -98,10 +103,13 @@ def solve_filter(
     solution, _ = cg(
         product, scale * target, scale * start, maxiter=iterations, M=lambda r: r / diagonal
     )
-    return solution / scale
+    # On meeting a NaN, `cg` returns its start.
+    total = sum(x.sum() for x in (gram, target, penalty, start))
+    return jnp.where(jnp.isnan(total), jnp.nan, solution / scale)
 
 
-def response_peak(response: jax.Array, *, iterations: int) -> Peak:
+@checked
+def response_peak(response: Complex[jax.Array, "N K"], *, iterations: int) -> Peak:
     """Finds the maximum of a response's trigonometric interpolant.
 
     Newton's method starts at the best cell. It moves only where the response is concave, and by at
@@ -116,7 +124,6 @@ def response_peak(response: jax.Array, *, iterations: int) -> Peak:
         >>> print(response_peak(jnp.fft.rfft2(wave + wave[:, None]), iterations=3).shift.round(3))
         [1.25 1.25]
     """
-    check_shapes(response=(response, "complex: N K"))
     size = len(response)
     rows, columns = _frequencies(size)
     coefficients = response * _multiplicity(size) / size**2
@@ -132,7 +139,7 @@ def response_peak(response: jax.Array, *, iterations: int) -> Peak:
     def newton(_: int, shift: jax.Array) -> jax.Array:
         d = derivatives(shift)
         (x, xx), (y, yy), xy = d[0, 1:], d[1:, 0], d[1, 1]
-        determinant = jnp.where(xx < 0, xx * yy - xy**2, 0)
+        determinant = jnp.where(xx >= 0, 0, xx * yy - xy**2)
         step = divide(jnp.stack([xy * y - yy * x, xy * x - xx * y]), determinant)
         return shift + jnp.clip(step, -0.5, 0.5)
 
@@ -142,7 +149,10 @@ def response_peak(response: jax.Array, *, iterations: int) -> Peak:
     return Peak(shift, derivatives(shift)[0, 0])
 
 
-def shift_spectrum(spectrum: jax.Array, shift: jax.Array) -> jax.Array:
+@checked
+def shift_spectrum(
+    spectrum: Complex[jax.Array, "... N K"], shift: Float[jax.Array, "2"]
+) -> jax.Array:
     """Gives the spectrum of x(p + shift), which wraps round.
 
     Args:
@@ -154,7 +164,6 @@ def shift_spectrum(spectrum: jax.Array, shift: jax.Array) -> jax.Array:
         >>> print(jnp.fft.irfft2(moved, (3, 3)).argmax(1))
         [2 0 1]
     """
-    check_shapes(spectrum=(spectrum, "complex: ... N K"), shift=(shift, "2"))
     size = spectrum.shape[-2]
     down, right = (
         # A real signal's highest frequency is a cosine, with no phase to turn.

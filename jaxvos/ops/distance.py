@@ -1,19 +1,18 @@
 """Euclidean distances to a mask, and the dilations and priors that follow from them."""
 
-from typing import Annotated
-
 import jax
 import jax.numpy as jnp
 from jax.typing import ArrayLike
+from jaxtyping import Float, Shaped
 
-from jaxvos.ops._numerics import divide
-from jaxvos.ops._shapes import checked
+from jaxvos.ops._arguments import checked
+from jaxvos.ops._numerics import as_binary, divide
 
 _ROWS = 8  # Offsets that are tried in one pass over the image.
 
 
 @checked
-def distance_transform(mask: Annotated[ArrayLike, "H W"]) -> Annotated[jax.Array, "H W"]:
+def distance_transform(mask: Shaped[ArrayLike, "H W"]) -> Float[jax.Array, "H W"]:
     """Gives each pixel's exact Euclidean distance to the nearest pixel of a mask.
 
     The squared distance separates into a pass along the rows and one down the columns (Saito and
@@ -30,7 +29,7 @@ def distance_transform(mask: Annotated[ArrayLike, "H W"]) -> Annotated[jax.Array
         >>> print(distance_transform(jnp.array([[0, 1, 0, 0]])))
         [[1. 0. 1. 2.]]
     """
-    inside = jnp.asarray(mask, bool)
+    inside = as_binary(mask)
     height, width = inside.shape
 
     def count(steps: jax.Array, column: jax.Array) -> tuple[jax.Array, jax.Array]:
@@ -62,8 +61,8 @@ def distance_transform(mask: Annotated[ArrayLike, "H W"]) -> Annotated[jax.Array
 
 @checked
 def dilation_radius(
-    distance: Annotated[ArrayLike, "H W"], growth: Annotated[ArrayLike, ""]
-) -> Annotated[jax.Array, ""]:
+    distance: Float[ArrayLike, "H W"], growth: Float[ArrayLike, ""]
+) -> Float[jax.Array, ""]:
     """Finds how far to dilate a mask to multiply its area: Tsai et al. (2016), §3.2.
 
     Args:
@@ -89,11 +88,12 @@ def dilation_radius(
         return jnp.where((squares < trial).sum() < wanted, trial, least)
 
     least = jax.lax.fori_loop(0, bits, try_bit, jnp.int32(0))
-    return jnp.where(squares <= least, distance, 0).max(initial=0)
+    radius = jnp.where(squares <= least, distance, 0).max(initial=0)
+    return jnp.where(jnp.isnan(wanted), jnp.nan, radius)
 
 
 @checked
-def relative_depth(mask: Annotated[ArrayLike, "H W"]) -> Annotated[jax.Array, "H W"]:
+def relative_depth(mask: Shaped[ArrayLike, "H W"]) -> Float[jax.Array, "H W"]:
     """Gives the distance to a mask's outside, over its largest value: Tsai's location prior.
 
     The image's border is no boundary, so a mask that fills the image has depth 1 throughout.
@@ -108,5 +108,5 @@ def relative_depth(mask: Annotated[ArrayLike, "H W"]) -> Annotated[jax.Array, "H
         >>> print(relative_depth(jnp.array([[0, 1, 1, 1, 0]])))
         [[0.  0.5 1.  0.5 0. ]]
     """
-    depth = distance_transform(jnp.asarray(mask) == 0)
+    depth = distance_transform(~as_binary(mask))
     return jnp.where(jnp.isinf(depth), 1, divide(depth, depth.max(initial=0)))

@@ -1,15 +1,16 @@
 """The Potts energy of a labelling of a frame's pixels, a video's, or a graph's nodes."""
 
 import math
-from typing import Annotated, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 from jax.typing import ArrayLike
+from jaxtyping import Bool, Float, Int
 
+from jaxvos.ops._arguments import check_shape, checked
 from jaxvos.ops._flow import at_targets, flow_targets
 from jaxvos.ops._numerics import as_float, as_mask, divide, zero_invalid
-from jaxvos.ops._shapes import check_shapes, checked
 
 
 class SpatialEdges(NamedTuple):
@@ -20,8 +21,8 @@ class SpatialEdges(NamedTuple):
         down: ``[H − 1, W]`` or ``[T, H − 1, W]``, between (y, x) and (y + 1, x).
     """
 
-    right: jax.Array
-    down: jax.Array
+    right: Float[jax.Array, "*frames H W-1"]
+    down: Float[jax.Array, "*frames H-1 W"]
 
 
 class TemporalEdges(NamedTuple):
@@ -35,8 +36,8 @@ class TemporalEdges(NamedTuple):
         weight: ``[H, W]``, non-negative; 0 where there is no edge.
     """
 
-    target: jax.Array
-    weight: jax.Array
+    target: Int[jax.Array, "*pairs H W"]
+    weight: Float[jax.Array, "*pairs H W"]
 
 
 class PottsEnergy(NamedTuple):
@@ -50,24 +51,9 @@ class PottsEnergy(NamedTuple):
         temporal: The edges between a video's adjacent frames, if any.
     """
 
-    unary: jax.Array
+    unary: Float[jax.Array, "L *frames H W"]
     spatial: SpatialEdges
     temporal: TemporalEdges | None = None
-
-    def check(self) -> None:
-        """Raises `ValueError` if the parts do not describe the same grid."""
-        check_shapes(unary=(self.unary, "L T H W" if self.temporal else "L H W | L T H W"))
-        *frames, height, width = self.unary.shape[1:]
-        lead = " ".join(map(str, frames))
-        check_shapes(
-            right=(self.spatial.right, f"{lead} {height} {width - 1}"),
-            down=(self.spatial.down, f"{lead} {height - 1} {width}"),
-        )
-        if self.temporal:
-            pairs = f"{frames[0] - 1} {height} {width}"
-            check_shapes(
-                target=(self.temporal.target, f"int: {pairs}"), weight=(self.temporal.weight, pairs)
-            )
 
 
 class GraphEdges(NamedTuple):
@@ -81,9 +67,9 @@ class GraphEdges(NamedTuple):
         weight: ``[E]``, non-negative.
     """
 
-    first: jax.Array
-    second: jax.Array
-    weight: jax.Array
+    first: Int[jax.Array, "E"]
+    second: Int[jax.Array, "E"]
+    weight: Float[jax.Array, "E"]
 
     def without_padding(self, size: int) -> "GraphEdges":
         """Puts every end within `size` nodes, and gives padding and self-loops a weight of 0."""
@@ -100,21 +86,21 @@ class GraphEnergy(NamedTuple):
         edges: The edges.
     """
 
-    unary: jax.Array
+    unary: Float[jax.Array, "L N"]
     edges: GraphEdges
-
-    def check(self) -> None:
-        """Raises `ValueError` if the parts do not describe a graph."""
-        first, second, weight = self.edges
-        check_shapes(
-            unary=(self.unary, "L N"),
-            first=(first, "int: E"),
-            second=(second, "int: E"),
-            weight=(weight, "E"),
-        )
 
 
 Energy = PottsEnergy | GraphEnergy
+
+
+def check_frames(energy: Energy) -> None:
+    """Raises `ValueError` unless a grid is a frame, or a video whose temporal edges fit it."""
+    shape = energy.unary.shape
+    temporal = energy.temporal if isinstance(energy, PottsEnergy) else None
+    if len(shape) > 4 or (temporal and len(shape) < 4):
+        raise ValueError(f"unary must have shape [L, T, H, W], not {list(shape)}")
+    if temporal:
+        check_shape("target", temporal.target, shape[1] - 1, *shape[2:])
 
 
 def as_graph(energy: PottsEnergy) -> GraphEnergy:
@@ -131,10 +117,10 @@ def as_graph(energy: PottsEnergy) -> GraphEnergy:
 
 @checked
 def contrast_weights(
-    image: Annotated[ArrayLike, "H W C | T H W C"],
+    image: Float[ArrayLike, "*frames H W C"],
     *,
-    strength: Annotated[ArrayLike, ""] = 1.0,
-    valid: Annotated[ArrayLike | None, "bool: H W | T H W"] = None,
+    strength: Float[ArrayLike, ""] = 1.0,
+    valid: Bool[ArrayLike, "*frames H W"] | None = None,
 ) -> SpatialEdges:
     """Weights each edge by strength · exp(−d² / 2⟨d²⟩): Wang (2017), §4.
 
@@ -153,7 +139,6 @@ def contrast_weights(
         >>> print(contrast_weights(jnp.array([[[0.0], [0.0], [9.0]]])).right.round(2))
         [[1.   0.37]]
     """
-    check_shapes(valid=(valid, " ".join(map(str, jnp.shape(image)[:-1]))))
     image = zero_invalid(image, valid)
     valid = as_mask(valid, image.shape[:-1])
 
@@ -176,10 +161,10 @@ def contrast_weights(
 
 @checked
 def temporal_edges(
-    flow: Annotated[ArrayLike, "H W 2"],
+    flow: Float[ArrayLike, "H W 2"],
     *,
-    weight: Annotated[ArrayLike, " | H W"] = 1.0,
-    valid: Annotated[ArrayLike | None, "bool: H W"] = None,
+    weight: Float[ArrayLike, ""] | Float[ArrayLike, "H W"] = 1.0,
+    valid: Bool[ArrayLike, "H W"] | None = None,
 ) -> TemporalEdges:
     """Joins each pixel p to the pixel nearest p + flow(p): Tsai et al. (2016), Eq. 1.
 
@@ -205,8 +190,8 @@ def temporal_edges(
 
 @checked
 def temporal_unary(
-    marginals: Annotated[ArrayLike, "L H W"], edges: TemporalEdges
-) -> Annotated[jax.Array, "L H W"]:
+    marginals: Float[ArrayLike, "L H W"], edges: TemporalEdges
+) -> Float[jax.Array, "L H W"]:
     """Turns the edges to a frame whose marginals q are fixed into costs, wₚ (1 − q[l, target(p)]).
 
     This is the expected cost of those edges. Add it to a frame's unary costs to run through a
@@ -224,18 +209,12 @@ def temporal_unary(
         >>> print(temporal_unary(jnp.array([[[0.25]], [[0.75]]]), edges).ravel())
         [1.5 0.5]
     """
-    check_shapes(
-        marginals=(marginals, "L H W"),
-        target=(edges.target, "int: H W"),
-        weight=(edges.weight, "H W"),
-    )
+    check_shape("target", edges.target, *jnp.shape(marginals)[1:])
     return edges.weight * (1 - at_targets(as_float(marginals), edges.target))
 
 
 @checked
-def labelling_energy(
-    energy: Energy, labels: Annotated[ArrayLike, "int: N | H W | T H W"]
-) -> Annotated[jax.Array, ""]:
+def labelling_energy(energy: Energy, labels: Int[ArrayLike, "..."]) -> Float[jax.Array, ""]:
     """Evaluates E(x), as defined in `PottsEnergy`.
 
     Args:
@@ -251,8 +230,8 @@ def labelling_energy(
         >>> print(labelling_energy(energy, jnp.array([[0, 1]])))
         4.0
     """
-    energy.check()
-    check_shapes(labels=(labels, " ".join(map(str, energy.unary.shape[1:]))))
+    check_frames(energy)
+    check_shape("labels", labels, *energy.unary.shape[1:])
     labels = jnp.asarray(labels, int)
     total = jnp.take_along_axis(as_float(energy.unary), labels[None], 0).sum()
     if isinstance(energy, GraphEnergy):

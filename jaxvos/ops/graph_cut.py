@@ -1,17 +1,18 @@
 """Minimises the Potts energy by graph cuts."""
 
 from collections.abc import Sequence
-from typing import Annotated, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 from jax.typing import ArrayLike
+from jaxtyping import Bool, Int, Real
 
+from jaxvos.ops._arguments import check_shape, checked
 from jaxvos.ops._costs import LARGE, finite_costs
 from jaxvos.ops._networks import Network, as_network
 from jaxvos.ops._reduction import best_side
-from jaxvos.ops._shapes import check_shapes, checked
-from jaxvos.ops.energy import Energy
+from jaxvos.ops.energy import Energy, check_frames
 
 # A move must gain more than this many units of rounding in the terms that it changes.
 _ROUNDINGS = 8
@@ -31,7 +32,7 @@ class Cut(NamedTuple):
 
 @jax.jit
 @checked
-def min_cut(energy: Energy, *, max_rounds: Annotated[ArrayLike, ""] = 1000) -> Cut:
+def min_cut(energy: Energy, *, max_rounds: Real[ArrayLike, ""] = 1000) -> Cut:
     """Finds the labelling in {0, 1} of least energy: Tsai et al. (2016), Eq. 1.
 
     This is push-relabel (Goldberg and Tarjan, "A New Approach to the Maximum-Flow Problem",
@@ -70,10 +71,10 @@ def min_cut(energy: Energy, *, max_rounds: Annotated[ArrayLike, ""] = 1000) -> C
 def alpha_expansion(
     energy: Energy,
     *,
-    initial: Annotated[ArrayLike | None, "int: N | H W | T H W"] = None,
-    label_valid: Annotated[ArrayLike | None, "bool: L"] = None,
-    max_sweeps: Annotated[ArrayLike, ""] = 20,
-    max_rounds: Annotated[ArrayLike, ""] = 1000,
+    initial: Int[ArrayLike, "..."] | None = None,
+    label_valid: Bool[ArrayLike, "L"] | None = None,
+    max_sweeps: Real[ArrayLike, ""] = 20,
+    max_rounds: Real[ArrayLike, ""] = 1000,
 ) -> Cut:
     """Lowers the energy of a labelling with L labels: Wang (2017), Eq. 6.
 
@@ -102,7 +103,7 @@ def alpha_expansion(
     """
     network, weights, costs, sound = _prepare(energy, label_valid)
     shape, count = energy.unary.shape[1:], len(costs)
-    check_shapes(initial=(initial, " ".join(map(str, shape))))
+    check_shape("initial", initial, *shape)
     valid = jnp.ones(count, bool) if label_valid is None else jnp.asarray(label_valid, bool)
     labels = costs.argmin(0) if initial is None else jnp.asarray(initial, int).ravel()
 
@@ -132,7 +133,7 @@ def _prepare(
     energy: Energy, label_valid: ArrayLike | None
 ) -> tuple[Network, list[jax.Array], jax.Array, jax.Array]:
     """Returns the graph, its finite weights and ``[L, N]`` costs, and whether a cut is exact."""
-    energy.check()
+    check_frames(energy)
     energy = jax.lax.stop_gradient(energy)
     network, weights = as_network(energy)
     costs = jax.lax.collapse(finite_costs(energy.unary, label_valid), 1)

@@ -1,23 +1,22 @@
 """Joint RGB histograms of regions."""
 
-from typing import Annotated
-
 import jax
 import jax.numpy as jnp
 from jax.typing import ArrayLike
+from jaxtyping import Float, Int, Shaped
 
-from jaxvos.ops._numerics import divide
-from jaxvos.ops._shapes import checked
+from jaxvos.ops._arguments import checked
+from jaxvos.ops._numerics import as_float, divide
 
 
 @checked
 def colour_histograms(
-    image: Annotated[ArrayLike, "H W 3"],
-    regions: Annotated[ArrayLike, "int: H W"],
+    image: Shaped[ArrayLike, "H W 3"],
+    regions: Int[ArrayLike, "H W"],
     *,
     count: int,
     bins: int = 10,
-) -> Annotated[jax.Array, "count K"]:
+) -> Float[jax.Array, "count K"]:
     """Gives each region's L1-normalised RGB histogram: Tsai et al. (2016), §3.2.
 
     Each channel's range, 0 to 255, is cut into `bins` equal parts. A pixel whose channels fall
@@ -41,6 +40,8 @@ def colour_histograms(
         raise ValueError(f"bins must be positive, not {bins}")
     parts = jnp.clip(jnp.asarray(image).astype(jnp.int32) * bins // 256, 0, bins - 1)
     red, green, blue = jnp.unstack(parts, axis=-1)
+    if jnp.issubdtype(jnp.result_type(image), jnp.floating):
+        regions = jnp.where(jnp.isnan(sum(jnp.unstack(as_float(image), axis=-1))), count, regions)
     entries = jnp.zeros((count, bins**3)).at[regions, (red * bins + green) * bins + blue]
     counts = entries.add(1, mode="drop", wrap_negative_indices=False)
     return divide(counts, counts.sum(1, keepdims=True))

@@ -1,13 +1,14 @@
 """Carries evidence between the superpixels of a video, along the flow."""
 
-from typing import Annotated, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 from jax.typing import ArrayLike
+from jaxtyping import Float, Int
 
+from jaxvos.ops._arguments import checked
 from jaxvos.ops._numerics import as_float, divide
-from jaxvos.ops._shapes import check_shapes, checked
 
 
 class Links(NamedTuple):
@@ -19,20 +20,20 @@ class Links(NamedTuple):
         share: ``[T − 1, K]``, how much of the first goes to the second. Padding has 0.
     """
 
-    earlier: jax.Array
-    later: jax.Array
-    share: jax.Array
+    earlier: Int[jax.Array, "T-1 K"]
+    later: Int[jax.Array, "T-1 K"]
+    share: Float[jax.Array, "T-1 K"]
 
 
 @jax.jit
 @checked
 def accumulate_location(
-    evidence: Annotated[ArrayLike, "T N"],
+    evidence: Float[ArrayLike, "T N"],
     links: Links,
     *,
-    rate: Annotated[ArrayLike, ""],
-    trust: Annotated[ArrayLike | None, "T N"] = None,
-) -> Annotated[jax.Array, "T N"]:
+    rate: Float[ArrayLike, ""],
+    trust: Float[ArrayLike, "T N"] | None = None,
+) -> Float[jax.Array, "T N"]:
     """Computes FST's location prior: Papazoglou and Ferrari (ICCV 2013).
 
     A forward pass sets, with φ the links' shares and ψ the trust::
@@ -56,8 +57,7 @@ def accumulate_location(
         [0.5 1.  0.5]
     """
     evidence = as_float(evidence)
-    frames, count = evidence.shape
-    check_shapes(**{name: (x, f"{frames - 1} K") for name, x in links._asdict().items()})
+    count = evidence.shape[1]
     passed_on = rate * (jnp.ones_like(evidence) if trust is None else as_float(trust))
 
     def step(received: jax.Array, frame: tuple) -> tuple[jax.Array, jax.Array]:

@@ -2,17 +2,24 @@
 
 import functools
 from collections.abc import Callable
-from typing import Annotated
 
 import jax
 import jax.numpy as jnp
 from jax.typing import ArrayLike
+from jaxtyping import Bool, Float
 
+from jaxvos.ops._arguments import checked
 from jaxvos.ops._costs import finite_costs
 from jaxvos.ops._flow import at_targets
 from jaxvos.ops._numerics import zero_invalid
-from jaxvos.ops._shapes import checked
-from jaxvos.ops.energy import Energy, GraphEnergy, PottsEnergy, SpatialEdges, TemporalEdges
+from jaxvos.ops.energy import (
+    Energy,
+    GraphEnergy,
+    PottsEnergy,
+    SpatialEdges,
+    TemporalEdges,
+    check_frames,
+)
 
 
 @functools.partial(jax.jit, static_argnames="iterations")
@@ -21,8 +28,8 @@ def mean_field_marginals(
     energy: Energy,
     *,
     iterations: int = 5,
-    label_valid: Annotated[ArrayLike | None, "bool: L"] = None,
-) -> Annotated[jax.Array, "L N | L H W | L T H W"]:
+    label_valid: Bool[ArrayLike, "L"] | None = None,
+) -> Float[jax.Array, "L ..."]:
     """Approximates the marginals of P(x) ∝ exp(−E(x)) by a product of one distribution a pixel.
 
     Starting from softmax(−unary), an iteration updates every pixel p once from its neighbours r::
@@ -55,7 +62,7 @@ def mean_field_marginals(
         >>> print(mean_field_marginals(energy).argmax(0))
         [[1 1 1]]
     """
-    energy.check()
+    check_frames(energy)
     if iterations < 0:
         raise ValueError(f"iterations must not be negative, not {iterations}")
     cost = finite_costs(energy.unary, label_valid)

@@ -1,14 +1,15 @@
 """Gaussian mixtures of weighted points: the colour models of FST and of Wang (2017), Eq. 6."""
 
 import functools
-from typing import Annotated, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 from jax.typing import ArrayLike
+from jaxtyping import Float
 
+from jaxvos.ops._arguments import checked
 from jaxvos.ops._numerics import EXACT, as_float, divide, zero_invalid
-from jaxvos.ops._shapes import check_shapes, checked
 
 
 class Mixture(NamedTuple):
@@ -20,20 +21,20 @@ class Mixture(NamedTuple):
         covariances: ``[K, C, C]``.
     """
 
-    shares: jax.Array
-    means: jax.Array
-    covariances: jax.Array
+    shares: Float[jax.Array, "K"]
+    means: Float[jax.Array, "K C"]
+    covariances: Float[jax.Array, "K C C"]
 
 
 @functools.partial(jax.jit, static_argnames=("components", "iterations"))
 @checked
 def fit_mixture(
-    points: Annotated[ArrayLike, "N C"],
-    weights: Annotated[ArrayLike, "N"],
+    points: Float[ArrayLike, "N C"],
+    weights: Float[ArrayLike, "N"],
     *,
     components: int = 5,
     iterations: int = 10,
-    ridge: Annotated[ArrayLike, ""] = 1.0,
+    ridge: Float[ArrayLike, ""] = 1.0,
 ) -> Mixture:
     """Raises Σₙ wₙ log p(xₙ) by expectation-maximisation.
 
@@ -95,8 +96,8 @@ def fit_mixture(
 @jax.jit
 @checked
 def mixture_log_density(
-    mixture: Mixture, points: Annotated[ArrayLike, "... C"]
-) -> Annotated[jax.Array, "..."]:
+    mixture: Mixture, points: Float[ArrayLike, "... C"]
+) -> Float[jax.Array, "..."]:
     """Computes log p(x).
 
     Args:
@@ -111,13 +112,7 @@ def mixture_log_density(
         >>> print(jnp.exp(mixture_log_density(normal, jnp.array([[0.0], [1.0]]))).round(1))
         [0.4 0.2]
     """
-    shares, means, covariances = mixture
-    check_shapes(
-        shares=(shares, "K"),
-        means=(means, "K C"),
-        covariances=(covariances, "K C C"),
-        points=(points, "... C"),
-    )
+    shares, means, _ = mixture
     centre = jnp.matmul(shares, means, precision=EXACT)
     points = as_float(points) - centre
     terms = _terms(points.reshape(-1, points.shape[-1]))

@@ -4,26 +4,26 @@ Reference: Papazoglou and Ferrari, "Fast Object Segmentation in Unconstrained Vi
 """
 
 import functools
-from typing import Annotated
 
 import jax
 import jax.numpy as jnp
 from jax.typing import ArrayLike
+from jaxtyping import Float, Int, Shaped
 
-from jaxvos.ops._numerics import as_float, zero_invalid
-from jaxvos.ops._shapes import checked
+from jaxvos.ops._arguments import checked
+from jaxvos.ops._numerics import as_binary, as_float, zero_invalid
 from jaxvos.ops.scoring import flow_gradient_norm
 
 
 @checked
 def motion_boundaries(
-    flow: Annotated[ArrayLike, "H W 2"],
+    flow: Float[ArrayLike, "H W 2"],
     *,
-    gradient_rate: Annotated[ArrayLike, ""] = 0.7,
-    angle_rate: Annotated[ArrayLike, ""] = 1.0,
-    weak: Annotated[ArrayLike, ""] = 0.25,
-    strong: Annotated[ArrayLike, ""] = 0.6,
-) -> Annotated[jax.Array, "H W"]:
+    gradient_rate: Float[ArrayLike, ""] = 0.7,
+    angle_rate: Float[ArrayLike, ""] = 1.0,
+    weak: Float[ArrayLike, ""] = 0.25,
+    strong: Float[ArrayLike, ""] = 0.6,
+) -> Float[jax.Array, "H W"]:
     """Rates each pixel as a motion boundary; above 0.5 it is one.
 
     With a the largest angle between a pixel's flow and that of its four neighbours::
@@ -66,7 +66,7 @@ def motion_boundaries(
 
 
 @checked
-def inside_votes(boundaries: Annotated[ArrayLike, "H W"]) -> Annotated[jax.Array, "int: H W"]:
+def inside_votes(boundaries: Shaped[ArrayLike, "H W"]) -> Int[jax.Array, "H W"]:
     """Counts the rays from each pixel, of 8, that cross the boundaries an odd number of times.
 
     A ray from inside a closed curve does so. The inside-outside map is where 5 or more do, which
@@ -84,7 +84,7 @@ def inside_votes(boundaries: Annotated[ArrayLike, "H W"]) -> Annotated[jax.Array
         >>> print(inside_votes(ring)[1])
         [1 8 1]
     """
-    boundaries = jnp.asarray(boundaries, bool)
+    boundaries = as_binary(boundaries)
     return _odd_rays(boundaries, (-1, 0, 1)) + _odd_rays(boundaries.T, (0,)).T
 
 

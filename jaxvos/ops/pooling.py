@@ -1,22 +1,21 @@
 """Averages over proposals, over the pixels of a mask and over the frames of a tracklet."""
 
-from typing import Annotated
-
 import jax
 import jax.numpy as jnp
 from jax.typing import ArrayLike
+from jaxtyping import Bool, Float
 
+from jaxvos.ops._arguments import checked
 from jaxvos.ops._numerics import EXACT, as_float, divide, root, valid_mean, zero_invalid
-from jaxvos.ops._shapes import checked
 
 
 @checked
 def pool_masks(
-    masks: Annotated[ArrayLike, "N H W"],
-    weights: Annotated[ArrayLike, "N | N H W"],
+    masks: Float[ArrayLike, "N H W"],
+    weights: Float[ArrayLike, "N"] | Float[ArrayLike, "N H W"],
     *,
-    valid: Annotated[ArrayLike | None, "bool: N"] = None,
-) -> Annotated[jax.Array, "H W"]:
+    valid: Bool[ArrayLike, "N"] | None = None,
+) -> Float[jax.Array, "H W"]:
     """Pools masks into one confidence map, Σᵢ wᵢ mᵢ / Σᵢ wᵢ: Wang (2017), Eq. 1.
 
     Args:
@@ -47,11 +46,11 @@ def pool_masks(
 
 @checked
 def pool_features(
-    masks: Annotated[ArrayLike, "N H W"],
-    features: Annotated[ArrayLike, "H W C"],
+    masks: Float[ArrayLike, "N H W"],
+    features: Float[ArrayLike, "H W C"],
     *,
-    valid: Annotated[ArrayLike | None, "bool: N"] = None,
-) -> Annotated[jax.Array, "N C"]:
+    valid: Bool[ArrayLike, "N"] | None = None,
+) -> Float[jax.Array, "N C"]:
     """Averages a feature map inside each mask, Σₚ mₚ fₚ / Σₚ mₚ: Tsai et al. (2016), §3.3.
 
     Args:
@@ -72,7 +71,7 @@ def pool_features(
 
 
 @checked
-def l2_normalise(features: Annotated[ArrayLike, "... C"]) -> Annotated[jax.Array, "... C"]:
+def l2_normalise(features: Float[ArrayLike, "... C"]) -> Float[jax.Array, "... C"]:
     """Scales each vector to unit length, f / ‖f‖₂.
 
     Args:
@@ -91,11 +90,11 @@ def l2_normalise(features: Annotated[ArrayLike, "... C"]) -> Annotated[jax.Array
 
 @checked
 def tracklet_features(
-    features: Annotated[ArrayLike, "T C"], *, valid: Annotated[ArrayLike | None, "bool: T"] = None
-) -> Annotated[jax.Array, "C"]:
+    features: Float[ArrayLike, "T C"], *, valid: Bool[ArrayLike, "T"] | None = None
+) -> Float[jax.Array, "C"]:
     """Describes a tracklet by F = meanₜ fₜ / ‖fₜ‖₂: Wang (2017), below Eq. 3.
 
-    The mean is not normalised again, so a tracklet whose looks vary has a shorter vector.
+    The mean is not normalised again, so a tracklet whose appearance varies is shorter.
 
     Args:
         features: ``[T, C]``, one vector a frame.

@@ -1,13 +1,21 @@
 """Scores of region proposals (Wang 2017) and unary terms of tracklets (Tsai et al. 2016)."""
 
-from typing import Annotated
-
 import jax
 import jax.numpy as jnp
 from jax.typing import ArrayLike
+from jaxtyping import Bool, Float
 
-from jaxvos.ops._numerics import EXACT, as_float, as_mask, divide, root, valid_mean, zero_invalid
-from jaxvos.ops._shapes import check_shapes, checked
+from jaxvos.ops._arguments import checked
+from jaxvos.ops._numerics import (
+    EXACT,
+    as_binary,
+    as_float,
+    as_mask,
+    divide,
+    root,
+    valid_mean,
+    zero_invalid,
+)
 
 # Values this close, relative to their size, differ by rounding alone.
 _ROUNDING = 1e-6
@@ -15,8 +23,8 @@ _ROUNDING = 1e-6
 
 @checked
 def min_max_scale(
-    values: Annotated[ArrayLike, "..."], *, valid: Annotated[ArrayLike | None, "bool: ..."] = None
-) -> Annotated[jax.Array, "..."]:
+    values: Float[ArrayLike, "*shape"], *, valid: Bool[ArrayLike, "*shape"] | None = None
+) -> Float[jax.Array, "*shape"]:
     """Maps values to [0, 1] by (x − min) / (max − min), to put Tsai's terms in the same units.
 
     If the values are all equal, up to rounding, each is the best and maps to 1.
@@ -32,21 +40,21 @@ def min_max_scale(
         >>> print(min_max_scale(jnp.array([2.0, 3.0, 6.0])), min_max_scale(jnp.array([7.0, 7.0])))
         [0.   0.25 1.  ] [1. 1.]
     """
-    values = as_float(values)
-    check_shapes(valid=(valid, " ".join(map(str, values.shape))))
-    valid = as_mask(valid, values.shape)
+    unknown = jnp.isnan(zero_invalid(values, valid))
+    valid = as_mask(valid, unknown.shape) & ~unknown
     values = zero_invalid(values, valid)
     size = jnp.abs(values).max(initial=0)
     low = jnp.where(valid, values, size).min(initial=jnp.inf)
     span = jnp.where(valid, values - low, 0).max(initial=0)
     span = jnp.where(span > _ROUNDING * size, span, 0)
-    return zero_invalid(jnp.where(span > 0, divide(values - low, span), 1), valid)
+    scaled = zero_invalid(jnp.where(span > 0, divide(values - low, span), 1), valid)
+    return jnp.where(unknown, jnp.nan, scaled)
 
 
 @checked
 def motion_score(
-    total: Annotated[ArrayLike, "N"], area: Annotated[ArrayLike, "N"]
-) -> Annotated[jax.Array, "N"]:
+    total: Float[ArrayLike, "N"], area: Float[ArrayLike, "N"]
+) -> Float[jax.Array, "N"]:
     """Computes C = Avg(M) · Sum(M) = total² / area: Wang (2017), §2.1.
 
     Args:
@@ -65,11 +73,11 @@ def motion_score(
 
 @checked
 def mask_motion_score(
-    masks: Annotated[ArrayLike, "N H W"],
-    motion: Annotated[ArrayLike, "H W"],
+    masks: Float[ArrayLike, "N H W"],
+    motion: Float[ArrayLike, "H W"],
     *,
-    valid: Annotated[ArrayLike | None, "bool: N"] = None,
-) -> Annotated[jax.Array, "N"]:
+    valid: Bool[ArrayLike, "N"] | None = None,
+) -> Float[jax.Array, "N"]:
     """Computes `motion_score` of masks on a motion map: Wang (2017), §2.1.
 
     Args:
@@ -91,11 +99,11 @@ def mask_motion_score(
 
 @checked
 def proposal_scores(
-    appearance: Annotated[ArrayLike, "N"],
-    motion: Annotated[ArrayLike, "N"],
+    appearance: Float[ArrayLike, "N"],
+    motion: Float[ArrayLike, "N"],
     *,
-    valid: Annotated[ArrayLike | None, "bool: N"] = None,
-) -> Annotated[jax.Array, "N"]:
+    valid: Bool[ArrayLike, "N"] | None = None,
+) -> Float[jax.Array, "N"]:
     """Scores one frame's proposals by s = A + C: Wang (2017), §2.1.
 
     Each of A, C and s is divided by its largest value in the frame.
@@ -112,21 +120,23 @@ def proposal_scores(
         >>> print(proposal_scores(jnp.array([0.5, 0.25]), jnp.array([80.0, 0.0])))
         [1.   0.25]
     """
+    unknown = jnp.isnan(zero_invalid(appearance, valid) + zero_invalid(motion, valid))
+    known = as_mask(valid, unknown.shape) & ~unknown
 
     def normalise(scores: ArrayLike) -> jax.Array:
-        scores = zero_invalid(scores, valid)
+        scores = zero_invalid(scores, known)
         return divide(scores, scores.max(initial=0))
 
-    return normalise(normalise(appearance) + normalise(motion))
+    return jnp.where(unknown, jnp.nan, normalise(normalise(appearance) + normalise(motion)))
 
 
 @checked
 def rescore(
-    scores: Annotated[ArrayLike, "N"],
-    confidence: Annotated[ArrayLike, "N"],
+    scores: Float[ArrayLike, "N"],
+    confidence: Float[ArrayLike, "N"],
     *,
-    valid: Annotated[ArrayLike | None, "bool: N"] = None,
-) -> Annotated[jax.Array, "N"]:
+    valid: Bool[ArrayLike, "N"] | None = None,
+) -> Float[jax.Array, "N"]:
     """Weights proposals by a classifier's confidence, s̃ = s · c: Wang (2017), §2.1.
 
     Args:
@@ -146,11 +156,11 @@ def rescore(
 
 @checked
 def objectness(
-    masks: Annotated[ArrayLike, "T H W"],
-    probability: Annotated[ArrayLike, "T H W"],
+    masks: Float[ArrayLike, "T H W"],
+    probability: Float[ArrayLike, "T H W"],
     *,
-    valid: Annotated[ArrayLike | None, "bool: T"] = None,
-) -> Annotated[jax.Array, ""]:
+    valid: Bool[ArrayLike, "T"] | None = None,
+) -> Float[jax.Array, ""]:
     """Computes Φₒ, the mean class probability over a tracklet's pixels: Tsai et al. (2016), Eq. 4.
 
     Args:
@@ -170,7 +180,7 @@ def objectness(
 
 
 @checked
-def flow_gradient_norm(flow: Annotated[ArrayLike, "... H W 2"]) -> Annotated[jax.Array, "... H W"]:
+def flow_gradient_norm(flow: Float[ArrayLike, "... H W 2"]) -> Float[jax.Array, "... H W"]:
     """Computes ‖∇flow‖, the Frobenius norm of the flow's Jacobian: Tsai et al. (2016), §3.3.
 
     Differences are central, and one-sided at the border.
@@ -195,12 +205,12 @@ def flow_gradient_norm(flow: Annotated[ArrayLike, "... H W 2"]) -> Annotated[jax
 
 @checked
 def boundary_motion(
-    masks: Annotated[ArrayLike, "T H W"],
-    flow: Annotated[ArrayLike, "T H W 2"],
+    masks: Float[ArrayLike, "T H W"],
+    flow: Float[ArrayLike, "T H W 2"],
     *,
     radius: int = 10,
-    valid: Annotated[ArrayLike | None, "bool: T"] = None,
-) -> Annotated[jax.Array, ""]:
+    valid: Bool[ArrayLike, "T"] | None = None,
+) -> Float[jax.Array, ""]:
     """Computes Φₘ, the mean of ‖∇flow‖ round a tracklet's boundary: Tsai et al. (2016), Eq. 4.
 
     A pixel is in the band if the square that reaches `radius` pixels from it holds both object and
@@ -228,7 +238,7 @@ def boundary_motion(
             mask = jax.lax.reduce_window(mask, False, jax.lax.bitwise_or, window, (1, 1, 1), "SAME")
         return mask
 
-    inside = zero_invalid(masks, valid) != 0
+    inside = as_binary(zero_invalid(masks, valid))
     band = dilate(inside) & dilate(~inside)
     strength = flow_gradient_norm(zero_invalid(flow, valid))
     area = band.sum((1, 2))
@@ -237,8 +247,8 @@ def boundary_motion(
 
 @checked
 def shape_consistency(
-    ious: Annotated[ArrayLike, "T"], *, valid: Annotated[ArrayLike | None, "bool: T"] = None
-) -> Annotated[jax.Array, ""]:
+    ious: Float[ArrayLike, "T"], *, valid: Bool[ArrayLike, "T"] | None = None
+) -> Float[jax.Array, ""]:
     """Computes Φₛ = 1 − Var(IoU of adjacent frames): Tsai et al. (2016), Eq. 4.
 
     Args:

@@ -2,14 +2,15 @@
 
 import enum
 import functools
-from typing import Annotated, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 import jax
 import jax.numpy as jnp
 from jax.typing import ArrayLike
+from jaxtyping import Bool, Float
 
-from jaxvos.ops._numerics import as_float, as_mask, zero_invalid
-from jaxvos.ops._shapes import checked
+from jaxvos.ops._arguments import checked
+from jaxvos.ops._numerics import as_binary, as_float, as_mask, zero_invalid
 
 Coverage = Literal["max", "sum"]
 
@@ -55,16 +56,16 @@ class _State(NamedTuple):
 
 @checked
 def selection_objective(
-    affinity: Annotated[ArrayLike, "N M"],
-    selected: Annotated[ArrayLike, "bool: N"],
+    affinity: Float[ArrayLike, "N M"],
+    selected: Bool[ArrayLike, "N"],
     *,
     coverage: Coverage = "max",
-    client_weights: Annotated[ArrayLike | None, "M"] = None,
-    opening_cost: Annotated[ArrayLike, " | N"] = 0.0,
-    unary: Annotated[ArrayLike, " | N"] = 0.0,
-    candidate_valid: Annotated[ArrayLike | None, "bool: N"] = None,
-    client_valid: Annotated[ArrayLike | None, "bool: M"] = None,
-) -> Annotated[jax.Array, ""]:
+    client_weights: Float[ArrayLike, "M"] | None = None,
+    opening_cost: Float[ArrayLike, ""] | Float[ArrayLike, "N"] = 0.0,
+    unary: Float[ArrayLike, ""] | Float[ArrayLike, "N"] = 0.0,
+    candidate_valid: Bool[ArrayLike, "N"] | None = None,
+    client_valid: Bool[ArrayLike, "M"] | None = None,
+) -> Float[jax.Array, ""]:
     """Evaluates a set A of candidates, differentiably in all the real-valued arguments.
 
     With affinities w, client weights c, unary terms u and opening costs φ::
@@ -93,6 +94,8 @@ def selection_objective(
     service, modular = _terms(
         affinity, coverage, client_weights, opening_cost, unary, candidate_valid, client_valid
     )
+    if coverage == "sum":
+        return zero_invalid(modular + service.sum(1), selected).sum()
     served = zero_invalid(service, selected).max(0, initial=0)
     return served.sum() + zero_invalid(modular, selected).sum()
 
@@ -100,16 +103,16 @@ def selection_objective(
 @functools.partial(jax.jit, static_argnames=("budget", "coverage"))
 @checked
 def greedy_select(
-    affinity: Annotated[ArrayLike, "N M"],
+    affinity: Float[ArrayLike, "N M"],
     *,
     budget: int | None = None,
     coverage: Coverage = "max",
-    client_weights: Annotated[ArrayLike | None, "M"] = None,
-    opening_cost: Annotated[ArrayLike, " | N"] = 0.0,
-    unary: Annotated[ArrayLike, " | N"] = 0.0,
-    gain_ratio: Annotated[ArrayLike, ""] = 0.0,
-    candidate_valid: Annotated[ArrayLike | None, "bool: N"] = None,
-    client_valid: Annotated[ArrayLike | None, "bool: M"] = None,
+    client_weights: Float[ArrayLike, "M"] | None = None,
+    opening_cost: Float[ArrayLike, ""] | Float[ArrayLike, "N"] = 0.0,
+    unary: Float[ArrayLike, ""] | Float[ArrayLike, "N"] = 0.0,
+    gain_ratio: Float[ArrayLike, ""] = 0.0,
+    candidate_valid: Bool[ArrayLike, "N"] | None = None,
+    client_valid: Bool[ArrayLike, "M"] | None = None,
 ) -> Selection:
     """Maximises `selection_objective` greedily: Tsai et al. (2016), Algorithm 1.
 
@@ -119,7 +122,8 @@ def greedy_select(
 
     Gains only fall as the set grows, so an old gain bounds the present one. Only the candidates
     with the highest bounds are evaluated again, and the picks are those of plain greedy search.
-    No gradient flows through the result.
+    No gradient flows through the result. An affinity or a client's weight that is NaN counts as 0.
+    A candidate is never picked if its own terms are NaN, or all its non-zero affinities are.
 
     Args:
         affinity: ``[N, M]``, how well each candidate serves each client.
@@ -130,7 +134,7 @@ def greedy_select(
         opening_cost: A scalar or ``[N]``.
         unary: A scalar or ``[N]``, already multiplied by its weight.
         gain_ratio: ρ. Selection ends before a gain below ρ times the previous one.
-        candidate_valid: ``[N]``. Invalid candidates, and any whose gain is NaN, are never picked.
+        candidate_valid: ``[N]``.
         client_valid: ``[M]``.
 
     Returns:
@@ -145,7 +149,11 @@ def greedy_select(
     service, modular = _terms(
         affinity, coverage, client_weights, opening_cost, unary, candidate_valid, client_valid
     )
-    service, modular, ratio = jax.lax.stop_gradient((service, modular, as_float(gain_ratio)))
+    rows, modular, ratio = jax.lax.stop_gradient((service, modular, as_float(gain_ratio)))
+    service = rows
+    if coverage == "sum":
+        # A candidate's sum does not depend on the other picks, which leaves no client to share.
+        service, modular = rows[:, :0], modular + jnp.nansum(rows, 1)
     candidates, clients = service.shape
     limit = candidates if budget is None else budget
     if limit < 0:
@@ -154,20 +162,23 @@ def greedy_select(
     def step(state: _State) -> _State:
         result, last_gain, served, bounds, exact = state
         _, batch = jax.lax.top_k(jnp.where(exact, -jnp.inf, bounds), min(_BATCH, candidates))
-        gains = jnp.maximum(service[batch] - served, 0).sum(1) + modular[batch]
+        gains = jnp.fmax(service[batch] - served, 0).sum(1) + modular[batch]
         possible = (bounds[batch] > -jnp.inf) & ~jnp.isnan(gains)
         bounds = bounds.at[batch].set(jnp.where(possible, gains, -jnp.inf))
         exact = exact.at[batch].set(True)
 
         best = bounds.argmax()
         gain = bounds[best]
+        unknown = jnp.isnan(rows[best]).any() & ~as_binary(rows[best]).any()
+        bounds = bounds.at[best].set(jnp.where(unknown, -jnp.inf, gain))
+        is_final = exact[best] & ~unknown
         stop = jnp.select(
             [gain == -jnp.inf, result.count == limit, gain < 0, gain < ratio * last_gain],
             list(Stop),
             _RUNNING,
         ).astype(result.stop.dtype)
         # A bound that fails a test rules out every gain, but only the gain says which test.
-        stop = jnp.where(exact[best] | (gain == -jnp.inf), stop, _RUNNING)
+        stop = jnp.where(is_final | (gain == -jnp.inf), stop, _RUNNING)
         slot = jnp.arange(limit) == result.count
         waiting = _State(result._replace(stop=stop), last_gain, served, bounds, exact)
         picked = _State(
@@ -179,11 +190,11 @@ def greedy_select(
                 stop=stop,
             ),
             last_gain=gain,
-            served=jnp.maximum(served, service[best]),
+            served=jnp.fmax(served, service[best]),
             bounds=bounds.at[best].set(-jnp.inf),
             exact=jnp.zeros_like(exact),
         )
-        accept = exact[best] & (stop == _RUNNING)
+        accept = is_final & (stop == _RUNNING)
         return jax.tree.map(functools.partial(jnp.where, accept), picked, waiting)
 
     dtype = jnp.result_type(service, modular)
@@ -203,7 +214,7 @@ def greedy_select(
         bounds=jnp.where(as_mask(candidate_valid, (candidates,)), jnp.inf, -jnp.inf).astype(dtype),
         exact=jnp.zeros(candidates, bool),
     )
-    # Each step picks, stops or makes a further batch exact, so the loop is bounded.
+    # Each step picks, drops, stops or makes a batch exact, so the loop is bounded.
     return jax.lax.while_loop(lambda state: state.result.stop == _RUNNING, step, start).result
 
 
@@ -216,7 +227,7 @@ def _terms(
     candidate_valid: ArrayLike | None,
     client_valid: ArrayLike | None,
 ) -> tuple[jax.Array, jax.Array]:
-    """Writes either objective as facility location on a matrix, plus one term a candidate."""
+    """Returns the weighted affinities ``[N, M]``, and each candidate's own term ``[N]``."""
     if coverage not in ("max", "sum"):
         raise ValueError(f"coverage must be 'max' or 'sum', not {coverage!r}")
     service = zero_invalid(affinity, candidate_valid)
@@ -226,7 +237,4 @@ def _terms(
         service *= zero_invalid(client_weights, client_valid)
     modular = jnp.broadcast_to(as_float(unary) - as_float(opening_cost), service.shape[:1])
     modular = zero_invalid(modular, candidate_valid)
-    if coverage == "sum":
-        # A candidate's sum does not depend on the other picks, which leaves no client to share.
-        return service[:, :0], modular + service.sum(1)
     return service, modular

@@ -1,14 +1,15 @@
 """Inner-product similarity between tracklets."""
 
 import functools
-from typing import Annotated, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 from jax.typing import ArrayLike
+from jaxtyping import Bool, Float, Int
 
+from jaxvos.ops._arguments import checked
 from jaxvos.ops._numerics import EXACT, as_mask, zero_invalid
-from jaxvos.ops._shapes import checked
 
 
 class Neighbours(NamedTuple):
@@ -27,12 +28,12 @@ class Neighbours(NamedTuple):
 
 @checked
 def similarity_matrix(
-    queries: Annotated[ArrayLike, "N C"],
-    keys: Annotated[ArrayLike, "M C"],
+    queries: Float[ArrayLike, "N C"],
+    keys: Float[ArrayLike, "M C"],
     *,
-    query_valid: Annotated[ArrayLike | None, "bool: N"] = None,
-    key_valid: Annotated[ArrayLike | None, "bool: M"] = None,
-) -> Annotated[jax.Array, "N M"]:
+    query_valid: Bool[ArrayLike, "N"] | None = None,
+    key_valid: Bool[ArrayLike, "M"] | None = None,
+) -> Float[jax.Array, "N M"]:
     """Computes wᵢⱼ = ⟨Fᵢ, Fⱼ⟩: Wang (2017), Eq. 3, and Tsai et al. (2016), §3.3.
 
     Args:
@@ -56,14 +57,14 @@ def similarity_matrix(
 @functools.partial(jax.jit, static_argnames=("k", "chunk_size"))
 @checked
 def nearest_neighbours(
-    queries: Annotated[ArrayLike, "N C"],
-    keys: Annotated[ArrayLike, "M C"],
+    queries: Float[ArrayLike, "N C"],
+    keys: Float[ArrayLike, "M C"],
     k: int,
     *,
-    query_groups: Annotated[ArrayLike, "int: N"],
-    key_groups: Annotated[ArrayLike, "int: M"],
-    query_valid: Annotated[ArrayLike | None, "bool: N"] = None,
-    key_valid: Annotated[ArrayLike | None, "bool: M"] = None,
+    query_groups: Int[ArrayLike, "N"],
+    key_groups: Int[ArrayLike, "M"],
+    query_valid: Bool[ArrayLike, "N"] | None = None,
+    key_valid: Bool[ArrayLike, "M"] | None = None,
     chunk_size: int = 256,
 ) -> Neighbours:
     """Finds for each query the `k` keys of other groups with the largest ⟨query, key⟩.
@@ -101,7 +102,8 @@ def nearest_neighbours(
     def search(query: tuple[jax.Array, jax.Array, jax.Array]) -> Neighbours:
         features, group, valid = query
         allowed = valid & usable & (group != jnp.asarray(key_groups))
-        row = jnp.where(allowed, similarity_matrix(features[None], keys)[0], -jnp.inf)
+        row = similarity_matrix(features[None], keys)[0]
+        row = jnp.where(allowed & ~jnp.isnan(row), row, -jnp.inf)
         row = jnp.pad(row, (0, max(k - row.size, 0)), constant_values=-jnp.inf)
         similarity, index = jax.lax.top_k(row, k)
         found = similarity > -jnp.inf

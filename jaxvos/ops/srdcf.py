@@ -16,14 +16,15 @@ References:
 
 import dataclasses
 import functools
-from typing import Annotated, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 from jax.typing import ArrayLike
+from jaxtyping import Complex, Float
 
+from jaxvos.ops._arguments import checked
 from jaxvos.ops._numerics import EXACT, as_float
-from jaxvos.ops._shapes import check_shapes, checked
 from jaxvos.ops.cell_features import hog, opponent_colours, resample_box
 from jaxvos.ops.correlation_filter import (
     NormalEquations,
@@ -74,17 +75,17 @@ class SrdcfState(NamedTuple):
         filter: The filter's spectrum, ``[C, N, K]``.
     """
 
-    box: jax.Array
-    peak: jax.Array
-    basis: jax.Array
+    box: Float[jax.Array, "4"]
+    peak: Float[jax.Array, ""]
+    basis: Float[jax.Array, "C 34"]
     equations: NormalEquations
-    filter: jax.Array
+    filter: Complex[jax.Array, "C N K"]
 
 
 @functools.partial(jax.jit, static_argnames="config")
 @checked
 def srdcf_init(
-    image: Annotated[ArrayLike, "H W 3"], box: Annotated[ArrayLike, "4"], *, config: SrdcfConfig
+    image: Float[ArrayLike, "H W 3"], box: Float[ArrayLike, "4"], *, config: SrdcfConfig
 ) -> SrdcfState:
     """Learns a target's filter from one frame: Danelljan et al. (2015), for Wang (2017), §2.2.
 
@@ -109,6 +110,7 @@ def srdcf_init(
     features = _features(image, centre, size, jnp.ones((1, 2)), config)[0]
     scatter = jnp.einsum("cyx,dyx->cd", features, features, precision=EXACT)
     basis = jnp.linalg.eigh(scatter).eigenvectors.T[-config.channels :]
+    basis = jnp.where(jnp.isnan(scatter.trace()), jnp.nan, basis)
     equations = normal_equations(_spectrum(features, basis), _label(config))
     start = jnp.zeros_like(equations.target)
     learnt = solve_filter(equations, _penalty(config), start, iterations=config.first_iterations)
@@ -118,7 +120,7 @@ def srdcf_init(
 @functools.partial(jax.jit, static_argnames="config")
 @checked
 def srdcf_step(
-    state: SrdcfState, image: Annotated[ArrayLike, "H W 3"], *, config: SrdcfConfig
+    state: SrdcfState, image: Float[ArrayLike, "H W 3"], *, config: SrdcfConfig
 ) -> SrdcfState:
     """Finds the target on the next frame, then updates the filter with what it sees there.
 
@@ -139,7 +141,6 @@ def srdcf_step(
         >>> print(srdcf_step(state, jnp.roll(frame, 5, 1), config=config).box.round())
         [21. 16. 37. 32.]
     """
-    check_shapes(box=(state.box, "4"))
     state, image = jax.lax.stop_gradient((state, image))
     centre, size = _centre_and_size(state.box)
     s, a = config.scale_step, config.aspect_step
@@ -147,7 +148,7 @@ def srdcf_step(
     samples = _spectrum(_features(image, centre, size, stretches, config), state.basis)
     responses = sum(jnp.unstack(samples * state.filter.conj(), axis=1))
     peaks = jax.vmap(lambda r: response_peak(r, iterations=config.newton_iterations))(responses)
-    seen = peaks.value.max() >= config.min_peak
+    seen = ~(peaks.value.max() < config.min_peak)  # NaN passes.
     best = jnp.where(seen, peaks.value.argmax(), 0)
     shift = jnp.where(seen, peaks.shift[best], 0)
 

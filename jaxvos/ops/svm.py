@@ -1,14 +1,15 @@
 """A linear support vector machine, fitted in the primal."""
 
-from typing import Annotated, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 from jax.scipy.sparse.linalg import cg
 from jax.typing import ArrayLike
+from jaxtyping import Bool, Float, Real
 
+from jaxvos.ops._arguments import checked
 from jaxvos.ops._numerics import EXACT, as_float, zero_invalid
-from jaxvos.ops._shapes import checked
 
 # A Newton direction is found to this relative residual, in at most this many steps.
 _CG_TOLERANCE, _CG_STEPS = 0.1, 50
@@ -36,13 +37,13 @@ class LinearSvm(NamedTuple):
 @jax.jit
 @checked
 def fit_svm(
-    features: Annotated[ArrayLike, "N C"],
-    positive: Annotated[ArrayLike, "bool: N"],
+    features: Float[ArrayLike, "N C"],
+    positive: Bool[ArrayLike, "N"],
     *,
-    cost: Annotated[ArrayLike, " | N"] = 1.0,
-    valid: Annotated[ArrayLike | None, "bool: N"] = None,
-    tolerance: Annotated[ArrayLike, ""] = 1e-3,
-    max_steps: Annotated[ArrayLike, ""] = 50,
+    cost: Float[ArrayLike, ""] | Float[ArrayLike, "N"] = 1.0,
+    valid: Bool[ArrayLike, "N"] | None = None,
+    tolerance: Float[ArrayLike, ""] = 1e-3,
+    max_steps: Real[ArrayLike, ""] = 50,
 ) -> LinearSvm:
     """Fits the appearance models of Tsai et al. (2016), Eq. 2.
 

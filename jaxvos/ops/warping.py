@@ -1,15 +1,16 @@
 """Backward warping along optical flow."""
 
-from typing import Annotated, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 from jax.scipy.ndimage import map_coordinates
 from jax.typing import ArrayLike
+from jaxtyping import Bool, Float
 
+from jaxvos.ops._arguments import check_shape, checked
 from jaxvos.ops._flow import flow_targets
-from jaxvos.ops._numerics import as_float, zero_invalid
-from jaxvos.ops._shapes import check_shapes, checked
+from jaxvos.ops._numerics import as_float, as_mask, zero_invalid
 
 
 class Warped(NamedTuple):
@@ -26,10 +27,10 @@ class Warped(NamedTuple):
 
 @checked
 def warp(
-    image: Annotated[ArrayLike, "H W | H W C"],
-    flow: Annotated[ArrayLike, "H W 2"],
+    image: Float[ArrayLike, "H W"] | Float[ArrayLike, "H W C"],
+    flow: Float[ArrayLike, "H W 2"],
     *,
-    valid: Annotated[ArrayLike | None, "bool: H W"] = None,
+    valid: Bool[ArrayLike, "H W"] | None = None,
 ) -> Warped:
     """Samples image(p + flow(p)) bilinearly.
 
@@ -60,12 +61,12 @@ def warp(
 
 @checked
 def photometric_confidence(
-    image: Annotated[ArrayLike, "H W | H W C"],
-    warped: Annotated[ArrayLike, "H W | H W C"],
+    image: Float[ArrayLike, "H W"] | Float[ArrayLike, "H W C"],
+    warped: Float[ArrayLike, "H W"] | Float[ArrayLike, "H W C"],
     *,
-    scale: Annotated[ArrayLike, ""],
-    valid: Annotated[ArrayLike | None, "bool: H W"] = None,
-) -> Annotated[jax.Array, "H W"]:
+    scale: Float[ArrayLike, ""],
+    valid: Bool[ArrayLike, "H W"] | None = None,
+) -> Float[jax.Array, "H W"]:
     """Rates a warp by exp(−e / scale), where e is the mean absolute error over the channels.
 
     Args:
@@ -82,7 +83,7 @@ def photometric_confidence(
         >>> print(photometric_confidence(image, warped, scale=10.0).round(2))
         [[1.   0.37]]
     """
-    check_shapes(warped=(warped, " ".join(map(str, jnp.shape(image)))))
+    check_shape("warped", warped, *jnp.shape(image))
     error = jnp.atleast_3d(jnp.abs(zero_invalid(image, valid) - zero_invalid(warped, valid)))
     # On CPUs, adding a few channels one by one is much faster than reducing over them.
     total = sum(jnp.unstack(error, axis=2))
@@ -91,10 +92,10 @@ def photometric_confidence(
 
 @checked
 def compose_flows(
-    first: Annotated[ArrayLike, "H W 2"],
-    second: Annotated[ArrayLike, "H W 2"],
+    first: Float[ArrayLike, "H W 2"],
+    second: Float[ArrayLike, "H W 2"],
     *,
-    valid: Annotated[ArrayLike | None, "bool: H W"] = None,
+    valid: Bool[ArrayLike, "H W"] | None = None,
 ) -> Warped:
     """Chains two flows: f(p) = first(p) + second(p + first(p)).
 
@@ -113,6 +114,9 @@ def compose_flows(
         [[2. 2. 2.]] [[ True False False]]
     """
     onward = warp(second, first, valid=valid)
-    flow = zero_invalid(first, valid) + onward.values
+    known = ~jnp.isnan(sum(jnp.unstack(as_float(first), axis=2))) & as_mask(
+        valid, onward.inside.shape
+    )
+    flow = zero_invalid(first, known) + onward.values
     *_, inside = flow_targets(flow, onward.inside)
     return Warped(flow, inside)

@@ -57,3 +57,11 @@ def test_soft_masks_are_downsampled_hard_masks(boxes):
 def test_masks_give_their_boxes_back(boxes):
     masks = draw(boxes)
     assert_array_equal(ops.masks_to_boxes(masks), boxes * masks.any((1, 2))[:, None])
+
+
+@pytest.mark.parametrize("xp", [np, jnp])
+@pytest.mark.parametrize(("dtype", "side"), [("int16", 400), ("float16", 400), ("int32", 100_000)])
+def test_areas_beyond_the_range_of_the_boxes_type(xp, dtype, side):
+    boxes = xp.asarray([[0, 0, side, side], [0, 0, side, side // 2]], dtype)
+    np.testing.assert_allclose(ops.box_area(boxes), [side**2, side**2 / 2], rtol=1e-6)
+    np.testing.assert_allclose(ops.box_iou(boxes, boxes), [[1, 0.5], [0.5, 1]], rtol=1e-6)

@@ -9,10 +9,10 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
+from jaxtyping import Shaped, jaxtyped
 from numpy.testing import assert_allclose
 
 from jaxvos import ops
-from jaxvos.ops._shapes import check_shapes
 
 N, H, W = 3, 4, 5
 KERNELS = [name for name in ops.__all__ if not inspect.isclass(getattr(ops, name))]
@@ -44,6 +44,11 @@ NO_GRADIENT = {
 }
 # These hold divisors, which may not be 0.
 NEVER_EMPTY = {"mixture", "ridge", "scale"}
+MASKED = [name for name in KERNELS if "valid" in str(inspect.signature(getattr(ops, name)))]
+NARROW = [np.int8, np.uint8, np.int16, np.float16, jnp.bfloat16]
+# What leaves an entry of these arguments out. Elsewhere a mask of what is valid does.
+ABSENT = dict.fromkeys(["affinity", "boundaries", "client_weights", "gain_ratio", "mask"], 0)
+ABSENT |= dict.fromkeys(["distance", "opening_cost", "thresholds"], np.inf)
 
 
 pytestmark = pytest.mark.usefixtures("quick_compiles")
@@ -142,6 +147,19 @@ def kernel(name):
     return functools.partial(getattr(ops, name), **STATIC.get(name, {}))
 
 
+def is_jitted(name):
+    return hasattr(getattr(ops, name), "lower")
+
+
+@functools.cache
+def compiled(name):
+    return kernel(name) if is_jitted(name) else jax.jit(kernel(name))
+
+
+def results_of(name, inputs):
+    return [np.asarray(x) for x in jax.tree.leaves(compiled(name)(**inputs))]
+
+
 @functools.partial(jax.jit, static_argnames="name")
 def gradients(name, inputs):
     def total(inputs):
@@ -154,12 +172,12 @@ def gradients(name, inputs):
 
 
 @pytest.mark.parametrize("name", KERNELS)
-def test_jit_and_vmap_agree_with_plain_calls(name):
+def test_vmap_agrees_with_single_calls(name):
     def stack(*leaves):
         return np.stack(leaves)
 
     examples = [arguments(name, seed) for seed in range(2)]
-    expected = jax.tree.map(stack, *(kernel(name)(**example) for example in examples))
+    expected = jax.tree.map(stack, *(compiled(name)(**example) for example in examples))
     batch = jax.tree.map(stack, *examples)
     traced = jax.jit(jax.vmap(kernel(name))).trace(**batch)
     assert "callback" not in str(traced.jaxpr)
@@ -176,7 +194,7 @@ def test_empty_and_invalid_input_gives_finite_values_and_gradients(name):
     masks = {key for key in usual if key.endswith("valid")}
     for cleared in (masks, usual.keys() - masks - NEVER_EMPTY, usual.keys() - NEVER_EMPTY):
         inputs = usual | {key: jax.tree.map(np.zeros_like, usual[key]) for key in cleared}
-        results = jax.tree.leaves(kernel(name)(**inputs))
+        results = results_of(name, inputs)
         if name == "distance_transform":  # An empty mask is infinitely far away.
             results = [np.exp(-x) for x in results]
         assert all(np.isfinite(x).all() for x in results + gradients(name, inputs))
@@ -185,6 +203,93 @@ def test_empty_and_invalid_input_gives_finite_values_and_gradients(name):
 @pytest.mark.parametrize("name", KERNELS)
 def test_a_gradient_flows_unless_the_table_says_otherwise(name):
     assert any(x.any() for x in gradients(name, arguments(name, 0))) != (name in NO_GRADIENT)
+
+
+def masks_over(name, inputs, key):
+    """The masks of `inputs` that say which entries of one argument count."""
+    if (name, key) in [("warp", "image"), ("compose_flows", "second")]:
+        return []
+    own = {"queries": "query_valid", "keys": "key_valid"}.get(key, "valid")
+    shape = np.shape(jax.tree.leaves(inputs[key])[0])
+    return [k for k, x in inputs.items() if k.endswith(own) and shape[: x.ndim] == x.shape]
+
+
+@pytest.mark.parametrize("name", KERNELS)
+def test_narrow_types_give_what_their_values_give_in_32_bits(name):
+    rng, usual = np.random.default_rng(list(name.encode())), arguments(name, 0)
+
+    def narrow(x, turn):
+        if x.dtype.kind == "i":
+            return x.astype(NARROW[turn % 3])
+        if x.dtype.kind != "f":
+            return x
+        # Values fill the type's range, so any sum or product of them would overflow or round.
+        top = (127, 255, 30000, 60000, 1000)[turn]
+        return np.asarray(np.abs(x) * (top / max(np.abs(x).max(), 1))).astype(NARROW[turn])
+
+    def widen(x, like):
+        return x.astype(like.dtype)
+
+    # One mix of types is run. For each type, the trace shows that the rest is the same program.
+    small = jax.tree.map(lambda x: narrow(x, rng.integers(len(NARROW))), usual)
+    if not is_jitted(name):
+        expected = results_of(name, jax.tree.map(widen, small, usual))
+        for got, wanted in zip(results_of(name, small), expected, strict=True):
+            assert_allclose(got, wanted, rtol=1e-5, strict=True)
+    plain = getattr(ops, name).__wrapped__ if is_jitted(name) else getattr(ops, name)
+    for turn in range(len(NARROW)):
+        small = jax.tree.map(functools.partial(narrow, turn=turn), usual)
+        jaxpr = jax.make_jaxpr(functools.partial(plain, **STATIC.get(name, {})))(**small).jaxpr
+        made = [x.aval.dtype for step in jaxpr.eqns for x in step.outvars]
+        assert not [dtype for dtype in made if dtype in NARROW]
+
+
+@pytest.mark.parametrize("name", KERNELS)
+def test_a_nan_is_passed_on_or_left_out_or_reported(name):
+    rng = np.random.default_rng(list(name.encode()))
+    for seed in (0, 1, 2):
+        usual = arguments(name, seed)
+        clean = results_of(name, usual)
+        for path, leaf in jax.tree.leaves_with_path(usual):
+            if leaf.dtype.kind not in "fc":
+                continue
+            key, at = path[0].key, tuple(rng.integers(leaf.shape)) if leaf.ndim else ()
+
+            def put(inputs, old, at, value):
+                new = np.array(old)
+                new[at] = value
+                return jax.tree.map(lambda x: new if x is old else x, inputs)
+
+            spoilt, without = put(usual, leaf, at, np.nan), usual
+            if key in ABSENT:
+                without = put(usual, leaf, at, ABSENT[key])
+            elif name == "colour_histograms":
+                without = put(usual, usual["regions"], at[:2], -1)
+            elif key != "energy":
+                for mask in masks_over(name, usual, key):
+                    without = usual | put(
+                        {mask: usual[mask]}, usual[mask], at[: usual[mask].ndim], 0
+                    )
+            if not getattr(compiled(name)(**spoilt), "converged", True):
+                continue
+            triples = zip(results_of(name, spoilt), clean, results_of(name, without), strict=True)
+            for got, unchanged, left_out in triples:
+                right = np.isnan(got) | np.isclose(got, left_out)
+                # Unknown flow makes no boundary and no edge.
+                right |= (got == 0) & (name in ("motion_boundaries", "compose_flows"))
+                assert right.all() or (np.isnan(got) | (got == unchanged)).all(), (path, at)
+
+
+@pytest.mark.parametrize("junk", [np.nan, np.inf, -1e30])
+@pytest.mark.parametrize("name", MASKED)
+def test_what_is_invalid_never_matters(name, junk):
+    usual = arguments(name, 1)
+    filled = jax.tree.map(np.copy, usual)
+    for key in usual:
+        values = jax.tree.leaves(filled[key])[0]
+        for mask in masks_over(name, usual, key) if values.dtype.kind == "f" else []:
+            values[~usual[mask]] = junk
+    np.testing.assert_equal(results_of(name, filled), results_of(name, usual))
 
 
 @pytest.mark.parametrize("name", KERNELS)
@@ -210,9 +315,13 @@ def test_a_wrong_dtype_is_named(name):
 def test_every_array_has_its_true_shape_in_its_annotation(name):
     values = arguments(name, 0)
     values["return"] = jax.eval_shape(kernel(name), **values)
-    hints = typing.get_type_hints(inspect.unwrap(getattr(ops, name)), include_extras=True)
-    arrays = {key: value for key, value in values.items() if hasattr(value, "shape")}
-    check_shapes(**{key: (value, hints[key].__metadata__[0]) for key, value in arrays.items()})
+    hints = typing.get_type_hints(inspect.unwrap(getattr(ops, name)))
+    with jaxtyped("context"):
+        for key, value in values.items():
+            if hasattr(value, "shape"):
+                options = typing.get_args(hints[key]) or [hints[key]]
+                shapes = [Shaped[typing.Any, x.dim_str] for x in options if hasattr(x, "dim_str")]
+                assert isinstance(value, tuple(shapes)), key
 
 
 @pytest.mark.parametrize("name", KERNELS)

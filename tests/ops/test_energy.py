@@ -184,10 +184,13 @@ def test_gradients_match_finite_differences(labels):
 
 def test_names_edges_that_do_not_fit_the_grid():
     energy = random_energy(0, 2, (2, 3, 4))
-    with pytest.raises(ValueError, match=r"right must have shape \[2, 3, 3\], not \[2, 2, 4\]"):
-        energy._replace(spatial=ops.SpatialEdges(*energy.spatial[::-1])).check()
+    swapped = energy._replace(spatial=ops.SpatialEdges(*energy.spatial[::-1]))
+    with pytest.raises(
+        ValueError, match=r"right .*W-1\], not \[2, 2, 4\]; unary is \[2, 2, 3, 4\]"
+    ):
+        ops.min_cut(swapped)
     with pytest.raises(ValueError, match="target"):
-        energy._replace(temporal=jax.tree.map(lambda x: x[0], energy.temporal)).check()
+        ops.min_cut(energy._replace(temporal=jax.tree.map(lambda x: x[0], energy.temporal)))
 
 
 @pytest.mark.parametrize("labels", [2, 3])

@@ -110,3 +110,17 @@ def test_gradients_flow_through_the_objective_alone():
 def test_names_a_bad_option(options):
     with pytest.raises(ValueError, match=next(iter(options))):
         ops.greedy_select(np.ones((2, 3)), **options)
+
+
+@pytest.mark.parametrize("coverage", ["max", "sum"])
+def test_a_nan_feature_costs_only_its_own_tracklet(coverage):
+    features = np.random.default_rng(0).random((6, 4), np.float32)
+    features[2, 1] = np.nan
+    affinity, others = features @ features.T, np.arange(6) != 2
+    picks = ops.greedy_select(affinity, coverage=coverage)
+    wanted = ops.greedy_select(
+        affinity, coverage=coverage, candidate_valid=others, client_valid=others
+    )
+    assert picks.count == 5
+    np.testing.assert_array_equal(picks.order, wanted.order)
+    np.testing.assert_array_equal(picks.gains, wanted.gains)
