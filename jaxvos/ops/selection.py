@@ -153,7 +153,9 @@ def greedy_select(
     service = rows
     if coverage == "sum":
         # A candidate's sum does not depend on the other picks, which leaves no client to share.
-        service, modular = rows[:, :0], modular + jnp.nansum(rows, 1)
+        sums = rows.sum(1)
+        sums = jax.lax.cond(jnp.isnan(sums).any(), lambda: jnp.nansum(rows, 1), lambda: sums)
+        service, modular = rows[:, :0], modular + sums
     candidates, clients = service.shape
     limit = candidates if budget is None else budget
     if limit < 0:

@@ -10,7 +10,7 @@ from jaxtyping import Bool, Float
 
 from jaxvos.ops._arguments import check_shape, checked
 from jaxvos.ops._flow import flow_targets
-from jaxvos.ops._numerics import as_float, as_mask, zero_invalid
+from jaxvos.ops._numerics import as_float, zero_invalid
 
 
 class Warped(NamedTuple):
@@ -114,9 +114,6 @@ def compose_flows(
         [[2. 2. 2.]] [[ True False False]]
     """
     onward = warp(second, first, valid=valid)
-    known = ~jnp.isnan(sum(jnp.unstack(as_float(first), axis=2))) & as_mask(
-        valid, onward.inside.shape
-    )
-    flow = zero_invalid(first, known) + onward.values
+    flow = zero_invalid(first, valid) + onward.values
     *_, inside = flow_targets(flow, onward.inside)
     return Warped(flow, inside)
