@@ -1,22 +1,25 @@
-"""Runs networks under `jit` with little overhead per call."""
+"""How networks are compiled: for which device, in which precision, and with little overhead."""
 
+import contextlib
 import functools
 import os
+import re
+import warnings
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 import jax
 import jax.numpy as jnp
-from flax import nnx
 from jax.typing import DTypeLike
 
 from jaxvos.errors import UsageError
 
-Network = TypeVar("Network", bound=nnx.Module)
+Network = TypeVar("Network")
 Arguments = ParamSpec("Arguments")
 Output = TypeVar("Output")
 
+_UNREADABLE = "Error reading persistent compilation cache entry for '(.+?)'"
 _CPU_INFO = Path("/proc/cpuinfo")
 _AMD_WITH_BFLOAT16 = ("gfx908", "gfx90a", "gfx94", "gfx95", "gfx11", "gfx12")  # CDNA; RDNA 3 on.
 
@@ -61,7 +64,7 @@ def _cpu_has_bfloat16() -> bool:
 def bind(
     function: Callable[Concatenate[Network, Arguments], Output], network: Network
 ) -> Callable[Arguments, Output]:
-    """Jits `function` with `network` as its first argument.
+    """Returns `function` jitted, with `network` as its first argument.
 
     The network is taken apart once. `nnx.jit` would walk its hundreds of modules on every call.
     Under `jax.default_device`, its weights are copied to that device once.
@@ -81,3 +84,26 @@ def bind(
         return compiled(weights, *args, **kwargs)
 
     return run
+
+
+@functools.cache
+def mend_compilation_cache() -> None:
+    """Makes this process replace the entries of JAX's persistent cache that it cannot read.
+
+    JAX writes an entry in place and never overwrites one, so one that a kill or a full disk cut
+    short would cost a warning and a compile on every run. The warning names only the function, so
+    all that function's entries go. It comes before the compile, whose result is then stored.
+    """
+    show = warnings.showwarning
+
+    def remove_or_show(message: Warning | str, *args: Any, **kwargs: Any) -> None:
+        if unreadable := re.match(_UNREADABLE, str(message)):
+            folder = Path(jax.config.jax_compilation_cache_dir)  # type: ignore[attr-defined]
+            with contextlib.suppress(OSError):
+                for entry in (entries := list(folder.glob(f"{unreadable[1]}-*-cache"))):
+                    entry.unlink()
+                if entries:
+                    return
+        show(message, *args, **kwargs)
+
+    warnings.showwarning = remove_or_show

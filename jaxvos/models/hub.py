@@ -9,7 +9,32 @@ import huggingface_hub
 
 from jaxvos.errors import WeightsError
 
+Folder = str | os.PathLike[str] | None
+
 _FILE = "model.safetensors"
+# Each repository's commit, and the file's SHA-256 there. A branch would move on.
+_PINS = {
+    "facebook/detr-resnet-50": (
+        "1d5f47bd3bdd2c4bbfa585418ffe6da5028b4c0b",
+        "830f5e2eeaada8c8c8281779dcc8ab12833972eb8514ed0a35be6c1d4420ad81",
+    ),
+    "facebook/sam2.1-hiera-small": (
+        "ee5bba1d82bb8749febdf90f45e84b687142ba03",
+        "0a4067b11ce1e23d5229203f11c718a823060d15a4b23fa2372a7d4b77cbbc60",
+    ),
+    "facebook/sam2.1-hiera-tiny": (
+        "de431c4043854a71d8101e17995dfe596bf101a5",
+        "48c14467e5cf9e51870511feb72c89688e82dd74523142c0538b663e193ac2a7",
+    ),
+    "timm/resnet50.a1_in1k": (
+        "767268603ca0cb0bfe326fa87277f19c419566ef",
+        "773525d5821de224f8f30c33377b7a795d7863e08522698200d3217d3f2a41bb",
+    ),
+    "timm/vgg16.tv_in1k": (
+        "b8d8aa2dd860af9233c8c67385a8097fd6c35d3f",
+        "57b026918159a6bf9faf8405c3a551903768e7138989d9c6224a14227203fad8",
+    ),
+}
 
 
 class Published(NamedTuple):
@@ -18,8 +43,18 @@ class Published(NamedTuple):
     repo: str
     sha256: str
 
+    @property
+    def revision(self) -> str:
+        """The commit that the file is fetched from."""
+        return _PINS[self.repo][0]
 
-def fetch(weights: Published, folder: str | os.PathLike[str] | None = None) -> Path:
+
+def published(repo: str) -> Published:
+    """Returns the pinned weights of a repository."""
+    return Published(repo, _PINS[repo][1])
+
+
+def fetch(weights: Published, folder: Folder = None) -> Path:
     """Returns the path of the checked file, downloading it if it is nowhere on this machine.
 
     Args:
@@ -31,19 +66,20 @@ def fetch(weights: Published, folder: str | os.PathLike[str] | None = None) -> P
         WeightsError: The file cannot be had, or is not the published one.
     """
     folder = folder or os.environ.get("JAXVOS_WEIGHTS") or "~/.cache/jaxvos/weights"
-    local = Path(folder).expanduser() / weights.repo.split("/")[-1] / _FILE
-    advice = f"save https://huggingface.co/{weights.repo}/resolve/main/{_FILE} as {local}"
-    cached = huggingface_hub.try_to_load_from_cache(weights.repo, _FILE)
+    repo, revision = weights.repo, weights.revision
+    local = Path(folder).expanduser() / repo.split("/")[-1] / _FILE
+    advice = f"save https://huggingface.co/{repo}/resolve/{revision}/{_FILE} as {local}"
+    cached = huggingface_hub.try_to_load_from_cache(repo, _FILE, revision=revision)
     if local.is_file():
         path = local
     elif isinstance(cached, str):
         path = Path(cached)
     else:
         try:
-            path = Path(huggingface_hub.hf_hub_download(weights.repo, _FILE))
+            path = Path(huggingface_hub.hf_hub_download(repo, _FILE, revision=revision))
         except Exception as error:  # The hub passes on its HTTP client's errors as they are.
             raise WeightsError(
-                f"cannot download {weights.repo} ({type(error).__name__}); {advice}"
+                f"cannot download {repo} ({type(error).__name__}); {advice}"
             ) from error
     if sha256(path) != weights.sha256:
         raise WeightsError(f"{path} is not the published file (its SHA-256 differs); {advice}")
@@ -51,6 +87,6 @@ def fetch(weights: Published, folder: str | os.PathLike[str] | None = None) -> P
 
 
 def sha256(path: Path) -> str:
-    """A file's SHA-256, in hexadecimal."""
+    """Returns a file's SHA-256, in hexadecimal."""
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()

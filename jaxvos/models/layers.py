@@ -16,12 +16,14 @@ from flax import nnx
 from jax import Array, lax
 from jax.typing import DTypeLike
 
+from jaxvos.models.compiled import default_device
+
 _MANY_KEYS = 1024
 _QUERY_CHUNK = 256
 
 
 def einsum(spec: str, a: Array, b: Array, dtype: DTypeLike) -> Array:
-    """A two-operand product with operands in `dtype` and a float32 result."""
+    """Returns a two-operand product with operands in `dtype` and a float32 result."""
     return jnp.einsum(
         spec,
         a.astype(dtype),
@@ -36,13 +38,21 @@ def _precision(dtype: DTypeLike) -> lax.Precision:
     return lax.Precision.HIGHEST if jnp.dtype(dtype) == jnp.float32 else lax.Precision.DEFAULT
 
 
+def as_pixels(images: Array) -> Array:
+    """Returns images as float32. Integers raise `TypeError`, since their range is not [0, 1]."""
+    if not jnp.issubdtype(images.dtype, jnp.floating):
+        raise TypeError(f"images must be floats in [0, 1], not {images.dtype}: divide uint8 by 255")
+    return jnp.asarray(images, jnp.float32)
+
+
 def standardize(images: Array) -> Array:
-    """Scales RGB in [0, 1] by ImageNet's mean and standard deviation."""
-    return (images - jnp.array([0.485, 0.456, 0.406])) / jnp.array([0.229, 0.224, 0.225])
+    """Returns RGB in [0, 1], standardised by ImageNet's mean and standard deviation."""
+    centred = as_pixels(images) - jnp.array([0.485, 0.456, 0.406])
+    return centred / jnp.array([0.229, 0.224, 0.225])
 
 
 def in_chunks(function: Callable[[Array], Array], x: Array, axis: int, limit: int) -> Array:
-    """Applies a function that treats the slices along an axis separately, to a few at a time.
+    """Returns `function(x)`, computed on a few slices at a time. It must treat them separately.
 
     On a CPU this keeps the intermediates in the cache. It also keeps a call's scratch memory under
     the 32 MB above which glibc maps fresh pages for every call. Other devices take `x` whole.
@@ -55,7 +65,7 @@ def in_chunks(function: Callable[[Array], Array], x: Array, axis: int, limit: in
     """
     length, axis = x.shape[axis], axis % x.ndim
     size = max((n for n in range(limit // 4 + 1, limit + 1) if length % n == 0), default=length)
-    if size == length or jax.default_backend() != "cpu":
+    if size == length or default_device().platform != "cpu":
         return function(x)
     chunks = x.reshape(*x.shape[:axis], -1, size, *x.shape[axis + 1 :])
     y = jnp.moveaxis(lax.map(function, jnp.moveaxis(chunks, axis, 0)), 0, axis)
@@ -65,7 +75,7 @@ def in_chunks(function: Callable[[Array], Array], x: Array, axis: int, limit: in
 def attend(
     query: Array, key: Array, value: Array, dtype: DTypeLike, mask: Array | None = None
 ) -> Array:
-    """Scaled dot-product attention.
+    """Returns scaled dot-product attention.
 
     Args:
         query: (..., queries, depth).
@@ -106,19 +116,19 @@ def attend(
 
 
 def split_heads(x: Array, heads: int) -> Array:
-    """(..., tokens, heads × depth) to (..., heads, tokens, depth)."""
+    """Returns (..., tokens, heads × depth) as (..., heads, tokens, depth)."""
     return x.reshape(*x.shape[:-1], heads, -1).swapaxes(-2, -3)
 
 
 def merge_heads(x: Array) -> Array:
-    """The inverse of `split_heads`."""
+    """Returns (..., heads, tokens, depth) as (..., tokens, heads × depth)."""
     x = x.swapaxes(-2, -3)
     return x.reshape(*x.shape[:-2], -1)
 
 
 @functools.partial(jax.jit, static_argnums=(1, 2))
 def _random_kernel(key: Array, shape: tuple[int, ...], dtype: DTypeLike) -> Array:
-    """Jitted, so that building a network to load into traces this once for each shape."""
+    """Returns initial weights. Jitted, so that loading a network traces this once a shape."""
     return jax.nn.initializers.lecun_normal()(key, shape).astype(dtype)
 
 
@@ -132,7 +142,7 @@ class Dense(nnx.Module):
         self.bias = nnx.Param(jnp.zeros(outputs)) if bias else None
 
     def __call__(self, x: Array) -> Array:
-        """(..., inputs) to (..., outputs)."""
+        """Returns (..., outputs) for (..., inputs)."""
         kernel = self.kernel[...]
         y = einsum("mk,kn->mn", x.reshape(-1, x.shape[-1]), kernel, kernel.dtype)
         if self.bias is not None:
@@ -141,7 +151,7 @@ class Dense(nnx.Module):
 
 
 def _depthwise(x: Array, kernel: Array) -> Array:
-    """A depthwise convolution as a sum of shifts: on a CPU, far faster than XLA's own."""
+    """Returns a depthwise convolution as a sum of shifts: on a CPU, far faster than XLA's own."""
     size, (height, width) = len(kernel), x.shape[1:3]
     padded = jnp.pad(x, ((0, 0), (size // 2, size // 2), (size // 2, size // 2), (0, 0)))
 
@@ -174,7 +184,7 @@ class Conv(nnx.Module):
         self.groups = groups
 
     def __call__(self, x: Array) -> Array:
-        """(batch, height, width, inputs) to (batch, height / stride, width / stride, outputs)."""
+        """Returns (batch, h / stride, w / stride, outputs) for (batch, h, w, inputs)."""
         kernel = self.kernel[...]
         pad = kernel.shape[0] // 2
         if self.groups == x.shape[-1] == kernel.shape[-1] and self.stride == 1:
@@ -206,7 +216,7 @@ class Attention(nnx.Module):
         self.heads = heads
 
     def __call__(self, query: Array, key: Array, value: Array) -> Array:
-        """Each argument, and the result, is (..., tokens, width)."""
+        """Returns the attended values. They, and each argument, are (..., tokens, width)."""
         attended = attend(
             split_heads(self.q_proj(query), self.heads),
             split_heads(self.k_proj(key), self.heads),
@@ -223,7 +233,7 @@ class Mlp(nnx.Module):
         self.layers = nnx.List([Dense(a, b, dtype=dtype, rngs=rngs) for a, b in pairwise(widths)])
 
     def __call__(self, x: Array) -> Array:
-        """(..., widths[0]) to (..., widths[-1])."""
+        """Returns (..., widths[-1]) for (..., widths[0])."""
         *hidden, last = self.layers
         for layer in hidden:
             x = jax.nn.relu(layer(x))
@@ -231,7 +241,7 @@ class Mlp(nnx.Module):
 
 
 def sine_positions(height: int, width: int, channels: int) -> Array:
-    """DETR's fixed position encoding, (height, width, channels): rows first, then columns."""
+    """Returns DETR's fixed position encoding, (height, width, channels): rows, then columns."""
     periods = 10000.0 ** (np.arange(channels // 4) / (channels // 4))
 
     def encode(length: int) -> Array:
@@ -243,7 +253,7 @@ def sine_positions(height: int, width: int, channels: int) -> Array:
 
 
 def gelu(x: Array) -> Array:
-    """The exact GELU, by `erf`, which XLA evaluates faster than the `erfc` in `jax.nn.gelu`."""
+    """Returns the exact GELU, by `erf`, which XLA evaluates faster than `jax.nn.gelu`'s `erfc`."""
     return 0.5 * x * (1 + lax.erf(x * 0.5**0.5))
 
 
@@ -256,7 +266,7 @@ class LayerNorm(nnx.Module):
         self.epsilon = epsilon
 
     def __call__(self, x: Array) -> Array:
-        """(..., width) to the same shape."""
+        """Returns (..., width), normalised."""
         x = x - x.mean(-1, keepdims=True)
         x = x * lax.rsqrt((x * x).mean(-1, keepdims=True) + self.epsilon)
         return x * self.scale[...] + self.bias[...]

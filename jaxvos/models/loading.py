@@ -2,23 +2,51 @@
 
 import re
 import types
-import typing
-from collections.abc import Callable, Mapping, Sequence
-from typing import TypeVar
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
 
 import jax
 import numpy as np
+import safetensors
 from flax import nnx
 
 from jaxvos.errors import WeightsError
+from jaxvos.models import hub
 
 Network = TypeVar("Network", bound=nnx.Module)
+Arrays = dict[str, np.ndarray]
+Rules = Sequence[tuple[str, str]]
 
 
-def rename(
-    arrays: Mapping[str, np.ndarray], rules: Sequence[tuple[str, str]]
-) -> dict[str, np.ndarray]:
-    """Applies each (pattern, replacement) rule in turn to every name."""
+def load(
+    build: Callable[..., Network],
+    weights: hub.Published,
+    rules: Rules,
+    convert: Callable[[Arrays], Arrays] = dict,
+    *,
+    only: str = "",
+    folder: hub.Folder,
+    **options: Any,
+) -> Network:
+    """Returns a network with its published weights.
+
+    Args:
+        build: Makes the network; see `fill`.
+        weights: The checkpoint.
+        rules: Give its arrays the network's names; see `rename`.
+        convert: Then gives them the network's forms.
+        only: A pattern that the names to be read begin with.
+        folder: Searched for the weights before any download; see `hub.fetch`.
+        **options: For `build`, such as the `dtype` of the operands of its products.
+    """
+    with safetensors.safe_open(hub.fetch(weights, folder), "numpy") as file:
+        names = filter(re.compile(only).match, file.keys())
+        arrays = {name: file.get_tensor(name) for name in names}
+    return fill(build, convert(rename(arrays, rules)), **options)
+
+
+def rename(arrays: Arrays, rules: Rules) -> Arrays:
+    """Returns the arrays, with each (pattern, replacement) rule applied in turn to every name."""
     renamed = {}
     for name, array in arrays.items():
         for pattern, replacement in rules:
@@ -29,13 +57,14 @@ def rename(
     return renamed
 
 
-def fill(build: Callable[[nnx.Rngs], Network], arrays: Mapping[str, np.ndarray]) -> Network:
-    """Builds a network without initialising it, and gives it the checkpoint's values.
+def fill(build: Callable[..., Network], arrays: Arrays, **options: Any) -> Network:
+    """Returns a network that holds the checkpoint's values, and was never initialised.
 
     Args:
-        build: Makes the network.
+        build: Makes the network from `rngs` and the options.
         arrays: By the network's dotted paths, but in PyTorch's terms: a `kernel` or a `scale`
             is called `weight`, and a kernel's axes are (outputs, inputs, height, width).
+        **options: For `build`.
 
     Raises:
         WeightsError: A weight is left over on either side, or has the wrong shape.
@@ -44,7 +73,7 @@ def fill(build: Callable[[nnx.Rngs], Network], arrays: Mapping[str, np.ndarray])
     def shapes() -> Network:
         # No draw is used, and a true stream of keys would take most of the time of loading.
         key = jax.random.key(0)
-        return build(typing.cast(nnx.Rngs, types.SimpleNamespace(params=lambda: key)))
+        return build(rngs=types.SimpleNamespace(params=lambda: key), **options)
 
     graph, state = nnx.split(nnx.eval_shape(shapes))
     variables = {

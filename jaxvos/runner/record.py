@@ -28,7 +28,7 @@ def environment() -> dict[str, object]:
 
 @functools.cache
 def code_digest() -> str:
-    """A hash of jaxvos's source, which people edit without changing its version."""
+    """Returns a hash of jaxvos's source, which people edit without changing its version."""
     digest = hashlib.sha256()
     for path in sorted(Path(__file__).parents[1].rglob("[a-z_]*.py")):
         digest.update(path.read_bytes())
@@ -36,7 +36,7 @@ def code_digest() -> str:
 
 
 def identity(recipe: object, config: object, loaded: Mapping[str, object]) -> str:
-    """Equal for two runs only if one's work will do for the other.
+    """Returns a text that is equal for two runs only if one's work will do for the other.
 
     Args:
         recipe: The method.

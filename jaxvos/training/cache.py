@@ -45,7 +45,7 @@ class Cache:
                     temporary.write_bytes(safetensors.numpy.save(arrays))
 
     def batch(self, indices: Sequence[int]) -> Batch:
-        """Reads examples of one shape onto the devices. Any padding has void labels."""
+        """Returns examples of one shape, on the devices. Any padding has void labels."""
         files = [safetensors.numpy.load_file(self._path(index)) for index in indices]
         labels = devices.shard([file.pop("labels") for file in files], VOID)
         inputs = {name: devices.shard([file[name] for file in files]) for name in files[0]}

@@ -16,18 +16,18 @@ def _sharding(*axes: str) -> NamedSharding:
 
 
 def replicate(tree: Tree) -> Tree:
-    """Copies arrays to every device."""
+    """Returns the arrays, copied to every device."""
     return jax.device_put(tree, _sharding())
 
 
 def shard(rows: Sequence[np.ndarray], fill: int = 0) -> jax.Array:
-    """Stacks arrays and deals them to the devices, with rows of `fill` to even out the shares."""
+    """Returns the arrays stacked and split over the devices, evened out by rows of `fill`."""
     padding = [np.full_like(rows[0], fill) for _ in range(-len(rows) % jax.local_device_count())]
     return jax.device_put(np.stack([*rows, *padding]), _sharding("batch"))
 
 
 def one_each(items: Iterable[tuple[Hashable, Item]]) -> Iterator[list[Item]]:
-    """Gathers a stream of (shape, item) into groups of one shape, with an item for each device."""
+    """Yields a stream of (shape, item) in groups of one shape, with an item for each device."""
     waiting: dict[Hashable, list[Item]] = {}
     for shape, item in items:
         waiting.setdefault(shape, []).append(item)

@@ -43,7 +43,7 @@ class Survey(NamedTuple):
 
 
 def choose(videos: Sequence[LabelledVideo], limit: int) -> list[Example]:
-    """Spreads up to `limit` examples evenly over the videos, though at least one to each.
+    """Returns up to `limit` examples, spread evenly over the videos, but at least one of each.
 
     Every other one is mirrored, so a frame is used twice only when there are too few.
     """
@@ -62,7 +62,7 @@ def choose(videos: Sequence[LabelledVideo], limit: int) -> list[Example]:
 def read(
     videos: Sequence[LabelledVideo], examples: Sequence[Example], side: int
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Streams the uint8 image and labels of the examples that `choose` gave, in their order."""
+    """Yields the uint8 image and labels of the examples that `choose` gave, in their order."""
     mirrors: dict[int, dict[int, list[bool]]] = collections.defaultdict(dict)
     for example in examples:
         mirrors[example.video].setdefault(example.frame, []).append(example.mirrored)
@@ -83,7 +83,7 @@ def read(
 
 
 def survey(pairs: Iterable[tuple[np.ndarray, np.ndarray]], classes: int) -> Survey:
-    """Goes through what `read` yields."""
+    """Returns the shapes, class counts and hash of what `read` yields."""
     shapes, pixels, digest = [], [], hashlib.sha256()
     for image, labels in pairs:
         shapes.append((labels.shape[0], labels.shape[1]))

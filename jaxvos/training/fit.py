@@ -51,7 +51,7 @@ def train(
     config: ConfigDict | None = None,
     progress: bool = True,
 ) -> Report:
-    """Fits an FCN-8s, which `fcn.load(out)` then opens. The same call resumes a killed one.
+    """Returns the report of fitting an FCN-8s for `fcn.load(out)`. A killed call resumes.
 
     Args:
         inputs: Video files, folders of frames, or trees of either.

@@ -79,7 +79,7 @@ def _features(encoder: Encoder | None, batch: Batch) -> Features:
 
 @jax.jit
 def raw_moments(encoder: Encoder | None, batch: Batch) -> list[Array]:
-    """For each map of a batch's first example, (2, channels): its mean and its mean square."""
+    """Returns the mean and mean square, (2, channels), of each map of a batch's first example."""
     return [jnp.stack([x[0], x[0] ** 2]).mean((1, 2)) for x in _features(encoder, batch)]
 
 
@@ -96,7 +96,7 @@ def start(config: ConfigDict, classes: int, encoder: Encoder | None, raw: list[A
 
 @jax.jit
 def decoder_of(parameters: Parameters, moments: tuple[Moments, ...]) -> Decoder:
-    """Folds the standardisation into the scoring layers."""
+    """Returns the decoder, with the standardisation folded into its scoring layers."""
     channels, classes = parameters.kernels[0].shape
     decoder = Decoder(classes, width=channels // 4, rngs=nnx.Rngs(0))
     # The bias goes into the last sum: the upsamplings before it fade towards the map's edges.
@@ -136,7 +136,7 @@ def make_step(config: ConfigDict, weights: Array) -> Callable[[State, Batch], tu
 
 @jax.jit
 def overlap(state: State, batch: Batch) -> Array:
-    """Counts pixels (3, classes): in the labels and the prediction, in either, in the labels."""
+    """Returns pixel counts (3, classes): in labels and prediction, in either, in the labels."""
     logits = _logits(state.parameters, state.moments, batch)
     classes, labels = jnp.arange(logits.shape[-1]), batch.labels[..., None]
     predicted = (logits.argmax(-1, keepdims=True) == classes) & (labels != VOID)

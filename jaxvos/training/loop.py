@@ -41,7 +41,7 @@ def optimize(
     checkpoints: Path,
     progress: bool,
 ) -> learner.State:
-    """Takes the steps that remain after the last checkpoint, if there is one.
+    """Returns the trained state. It goes on from the last checkpoint, if there is one.
 
     Args:
         config: The settings.

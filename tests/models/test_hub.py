@@ -1,5 +1,6 @@
 import hashlib
 
+import huggingface_hub
 import pytest
 
 from jaxvos.errors import WeightsError
@@ -9,7 +10,8 @@ WEIGHTS = hub.Published("someone/net", hashlib.sha256(b"weights").hexdigest())
 
 
 @pytest.fixture
-def local(tmp_path):
+def local(tmp_path, monkeypatch):
+    monkeypatch.setitem(hub._PINS, WEIGHTS.repo, ("a" * 40, WEIGHTS.sha256))
     (tmp_path / "net").mkdir()
     return tmp_path / "net/model.safetensors"
 
@@ -26,3 +28,15 @@ def test_a_damaged_file_is_refused(tmp_path, local):
     local.write_bytes(b"weig")
     with pytest.raises(WeightsError, match="SHA-256 differs"):
         hub.fetch(WEIGHTS, tmp_path)
+
+
+def test_a_later_commit_upstream_does_not_break_a_new_install(tmp_path, local, monkeypatch):
+    def download(repo, name, revision="main"):
+        (tmp_path / revision).write_bytes(b"weights" if revision == "a" * 40 else b"retrained")
+        return str(tmp_path / revision)
+
+    monkeypatch.setattr(huggingface_hub, "hf_hub_download", download)
+    assert hub.fetch(WEIGHTS, tmp_path).read_bytes() == b"weights"
+    # Nor does another program's download of it into the shared cache.
+    monkeypatch.setattr(huggingface_hub, "try_to_load_from_cache", download)
+    assert hub.fetch(WEIGHTS, tmp_path).read_bytes() == b"weights"

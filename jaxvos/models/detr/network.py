@@ -72,7 +72,7 @@ class Detr(nnx.Module):
         self.bbox_predictor = Mlp(_WIDTH, _WIDTH, _WIDTH, 4, dtype=jnp.float32, rngs=rngs)
 
     def __call__(self, images: Array) -> DetrOutput:
-        """Detects objects in (batch, height, width, 3) images."""
+        """Returns the objects detected in (batch, height, width, 3) images."""
         stages = self.backbone(standardize(images))
         batch, height, width, _ = stages[-1].shape
         positions = sine_positions(height, width, _WIDTH).reshape(-1, _WIDTH)

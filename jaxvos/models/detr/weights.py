@@ -1,18 +1,13 @@
 """Loads DETR's published checkpoint."""
 
-import os
-
 import jax.numpy as jnp
-import safetensors.numpy
 from jax.typing import DTypeLike
 
 from jaxvos.models import hub, loading
 from jaxvos.models.detr.network import Detr
 from jaxvos.models.resnet.weights import with_folded_trunk
 
-PUBLISHED = hub.Published(
-    "facebook/detr-resnet-50", "830f5e2eeaada8c8c8281779dcc8ab12833972eb8514ed0a35be6c1d4420ad81"
-)
+PUBLISHED = hub.published("facebook/detr-resnet-50")
 
 _RULES = (
     (r"^model\.", ""),
@@ -28,12 +23,6 @@ _RULES = (
 )
 
 
-def load(*, dtype: DTypeLike = jnp.float32, folder: str | os.PathLike[str] | None = None) -> Detr:
-    """Returns DETR-R50 with its COCO weights.
-
-    Args:
-        dtype: Of the operands of the network's products.
-        folder: Searched for the weights before any download; see `hub.fetch`.
-    """
-    arrays = loading.rename(safetensors.numpy.load_file(hub.fetch(PUBLISHED, folder)), _RULES)
-    return loading.fill(lambda rngs: Detr(dtype=dtype, rngs=rngs), with_folded_trunk(arrays))
+def load(*, dtype: DTypeLike = jnp.float32, folder: hub.Folder = None) -> Detr:
+    """Returns DETR-R50 with its COCO weights."""
+    return loading.load(Detr, PUBLISHED, _RULES, with_folded_trunk, dtype=dtype, folder=folder)

@@ -23,7 +23,7 @@ class Upsample(nnx.Module):
         self.kernel = nnx.Variable(jnp.asarray(kernel, jnp.float32))
 
     def __call__(self, x: Array) -> Array:
-        """(batch, h, w, channels) to (batch, (h + 1) × stride, (w + 1) × stride, channels)."""
+        """Returns (batch, h, w, channels) upsampled to (h + 1) × stride by (w + 1) × stride."""
         batch, height, width, channels = x.shape
         stride = len(self.kernel[...]) // 2
         # Each stride × stride block of the output is a linear map of four cells.
@@ -48,7 +48,7 @@ class Decoder(nnx.Module):
 
     @property
     def scorers(self) -> tuple[Dense, Dense, Dense]:
-        """The layer that scores each of the `Features`."""
+        """Returns the layer that scores each of the `Features`."""
         return self.score_pool3, self.score_pool4, self.score_fr
 
     def __call__(self, features: Features, height: int, width: int) -> Array:

@@ -15,7 +15,7 @@ from flax import nnx
 from jax import Array
 from jax.typing import DTypeLike
 
-from jaxvos.models.layers import Dense
+from jaxvos.models.layers import Dense, as_pixels
 from jaxvos.models.vgg import Trunk
 
 MEAN_BGR = (104.00699, 116.66877, 122.67892)
@@ -49,8 +49,8 @@ class Encoder(nnx.Module):
         self.width = width
 
     def __call__(self, images: Array) -> Features:
-        """Takes RGB in [0, 1], (batch, height, width, 3)."""
-        x = 255 * images[..., ::-1] - jnp.array(MEAN_BGR)
+        """Returns the features of RGB in [0, 1], (batch, height, width, 3)."""
+        x = 255 * as_pixels(images)[..., ::-1] - jnp.array(MEAN_BGR)
         x = jnp.pad(x, ((0, 0), (_MARGINS[0],) * 2, (_MARGINS[0],) * 2, (0, 0)))
         pools = []
         for index, stage in enumerate(self.trunk.stages):
@@ -67,7 +67,7 @@ class Encoder(nnx.Module):
 
 
 def _widen_margin(x: Array, stage: int, axis: int, pixels: int) -> Array:
-    """Gives a stage's output the next stage's margin, along an axis of an image `pixels` long."""
+    """Returns a stage's output with the next stage's margin, on an axis `pixels` long."""
     stride, margin, reach = 2 << stage, _MARGINS[stage], _REACHES[stage]
     # On either side, the nearest cell that does not see the image.
     blind = [(margin - reach) // stride - 1, -(-(margin + pixels + reach) // stride)]
@@ -77,13 +77,13 @@ def _widen_margin(x: Array, stage: int, axis: int, pixels: int) -> Array:
 
 
 def _windows(x: Array) -> Array:
-    """Each window that `fc6` sees, flattened channels first."""
+    """Returns each window that `fc6` sees, flattened channels first."""
     rows, columns = (length - _FC6_SIZE + 1 for length in x.shape[1:3])
     shifts = [x[:, i : i + rows, j : j + columns] for i, j in np.ndindex(_FC6_SIZE, _FC6_SIZE)]
     return jnp.stack(shifts, -1).reshape(len(x), rows, columns, -1)
 
 
 def _crop(x: Array, offset: int, *, twice: Array) -> Array:
-    """The part of `x` that lies under the upsampled `twice`."""
+    """Returns the part of `x` that lies under the upsampled `twice`."""
     rows, columns = (2 * length + 2 for length in twice.shape[1:3])
     return x[:, offset : offset + rows, offset : offset + columns]

@@ -1,20 +1,16 @@
 """Turns the ImageNet VGG-16 into an FCN's encoder."""
 
-import os
-
 import jax.numpy as jnp
 import numpy as np
 from flax import nnx
 from jax.typing import DTypeLike
 
-from jaxvos.models import vgg
+from jaxvos.models import hub, vgg
 from jaxvos.models.fcn.encoder import MEAN_BGR, Encoder
 from jaxvos.models.layers import standardize
 
 
-def imagenet_encoder(
-    *, dtype: DTypeLike = jnp.float32, folder: str | os.PathLike[str] | None = None
-) -> Encoder:
+def imagenet_encoder(*, dtype: DTypeLike = jnp.float32, folder: hub.Folder = None) -> Encoder:
     """Returns the encoder that computes VGG-16's features. The arguments are `vgg.load`'s."""
     classifier = vgg.load(dtype=dtype, folder=folder)
     encoder = nnx.eval_shape(lambda: Encoder(dtype=dtype, rngs=nnx.Rngs(0)))

@@ -15,5 +15,5 @@ class Fcn8s(nnx.Module):
         self.decoder = decoder
 
     def __call__(self, images: Array) -> Array:
-        """Images of any size to logits (batch, height, width, classes)."""
+        """Returns the logits (batch, height, width, classes) of images of any size."""
         return self.decoder(self.encoder(images), *images.shape[1:3])

@@ -21,7 +21,7 @@ from jax.typing import DTypeLike
 
 from jaxvos.classes import VOC_CLASSES
 from jaxvos.errors import WeightsError
-from jaxvos.models import loading
+from jaxvos.models import hub, loading
 from jaxvos.models.fcn.decoder import Decoder
 from jaxvos.models.fcn.encoder import Encoder
 from jaxvos.models.fcn.imagenet import imagenet_encoder
@@ -83,12 +83,9 @@ def read_classes(path: str | os.PathLike[str]) -> tuple[str, ...]:
 
 
 def load(
-    path: str | os.PathLike[str],
-    *,
-    dtype: DTypeLike = jnp.float32,
-    folder: str | os.PathLike[str] | None = None,
+    path: str | os.PathLike[str], *, dtype: DTypeLike = jnp.float32, folder: hub.Folder = None
 ) -> Segmenter:
-    """Loads an FCN-8s.
+    """Returns the FCN-8s in a file, with its classes.
 
     Args:
         path: `fcn8s_from_caffe` as .npz or .safetensors, or the output of `jaxvos train`: its
@@ -113,13 +110,9 @@ def load(
             for name in list(arrays)
             if "score" in name or not header.has_encoder
         }
-        decoder = loading.fill(
-            lambda rngs: Decoder(len(header.classes), width=width, rngs=rngs), scoring
-        )
+        decoder = loading.fill(Decoder, scoring, classes=len(header.classes), width=width)
         if header.has_encoder:
-            encoder = loading.fill(
-                lambda rngs: Encoder(width=width, dtype=dtype, rngs=rngs), arrays
-            )
+            encoder = loading.fill(Encoder, arrays, width=width, dtype=dtype)
     if not header.has_encoder:
         encoder = imagenet_encoder(dtype=dtype, folder=folder)
     return Segmenter(Fcn8s(encoder, decoder), header.classes, header.side)

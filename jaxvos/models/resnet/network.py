@@ -24,7 +24,7 @@ class Bottleneck(nnx.Module):
         self.stride = stride
 
     def __call__(self, x: Array) -> Array:
-        """(batch, h, w, inputs) to (batch, h / stride, w / stride, 4 × width)."""
+        """Returns (batch, h / stride, w / stride, 4 × width) for (batch, h, w, inputs)."""
         y = self.conv3(jax.nn.relu(self.conv2(jax.nn.relu(self.conv1(x)))))
         if self.shortcut is not None:
             x = self.shortcut(x[:, :: self.stride, :: self.stride])
@@ -45,7 +45,7 @@ class ResNet50(nnx.Module):
             self.stages.append(nnx.List([first, *rest]))
 
     def __call__(self, images: Array) -> tuple[Array, ...]:
-        """Standardised images to the four stages' maps, at strides 4, 8, 16 and 32."""
+        """Returns the four stages' maps of standardised images, at strides 4, 8, 16 and 32."""
         x = jax.nn.relu(self.conv1(images))
         padding = ((0, 0), (1, 1), (1, 1), (0, 0))
         x = lax.reduce_window(x, -jnp.inf, lax.max, (1, 3, 3, 1), (1, 2, 2, 1), padding)
@@ -65,7 +65,7 @@ class Classifier(nnx.Module):
         self.fc = Dense(2048, 1000, dtype=dtype, rngs=rngs)
 
     def __call__(self, images: Array) -> Array:
-        """(batch, height, width, 3) to (batch, 1000) logits.
+        """Returns the logits (batch, 1000) of images (batch, height, width, 3).
 
         Each class was trained on its own, so a sigmoid gives its probability, and an image may
         belong to none.

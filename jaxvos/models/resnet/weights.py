@@ -1,19 +1,13 @@
 """Loads the classifier's published checkpoint, and reads any checkpoint's ResNet-50."""
 
-import os
-from collections.abc import Mapping
-
 import jax.numpy as jnp
 import numpy as np
-import safetensors.numpy
 from jax.typing import DTypeLike
 
 from jaxvos.models import hub, loading
 from jaxvos.models.resnet.network import Classifier
 
-PUBLISHED = hub.Published(
-    "timm/resnet50.a1_in1k", "773525d5821de224f8f30c33377b7a795d7863e08522698200d3217d3f2a41bb"
-)
+PUBLISHED = hub.published("timm/resnet50.a1_in1k")
 
 _RULES = (
     *((rf"\.layer{stage + 1}\.", f".stages.{stage}.") for stage in range(4)),
@@ -23,22 +17,14 @@ _RULES = (
 )
 
 
-def load(
-    *, dtype: DTypeLike = jnp.float32, folder: str | os.PathLike[str] | None = None
-) -> Classifier:
-    """Returns the ImageNet classifier of Wightman et al., "ResNet strikes back" (2021).
-
-    Args:
-        dtype: Of the operands of the network's products.
-        folder: Searched for the weights before any download; see `hub.fetch`.
-    """
-    arrays = safetensors.numpy.load_file(hub.fetch(PUBLISHED, folder))
-    arrays = with_folded_trunk(loading.rename(arrays, [(r"^(?!fc\.)", "trunk.")]))
-    return loading.fill(lambda rngs: Classifier(dtype=dtype, rngs=rngs), arrays)
+def load(*, dtype: DTypeLike = jnp.float32, folder: hub.Folder = None) -> Classifier:
+    """Returns the ImageNet classifier of Wightman et al., "ResNet strikes back" (2021)."""
+    rules = [(r"^(?!fc\.)", "trunk.")]
+    return loading.load(Classifier, PUBLISHED, rules, with_folded_trunk, dtype=dtype, folder=folder)
 
 
-def with_folded_trunk(checkpoint: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
-    """Renames a ResNet's weights to ours, and folds each batch norm into its convolution."""
+def with_folded_trunk(checkpoint: loading.Arrays) -> loading.Arrays:
+    """Returns a ResNet's weights by our names, each batch norm folded into its convolution."""
     arrays, suffix = loading.rename(checkpoint, _RULES), ".bn.running_var"
     for conv in [name.removesuffix(suffix) for name in arrays if name.endswith(suffix)]:
         weight, bias, mean, variance = (

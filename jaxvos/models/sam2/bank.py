@@ -50,7 +50,7 @@ class Bank(NamedTuple):
 def empty_bank(
     objects: int, image_size: tuple[int, int], *, slots: int = 7, pointers: int = 16
 ) -> Bank:
-    """A bank with no valid slot. The defaults are the sizes that SAM 2 was published with.
+    """Returns a bank with no valid slot. The default sizes are those of the published SAM 2.
 
     Args:
         objects: How many are tracked together.
@@ -73,7 +73,7 @@ def empty_bank(
 
 
 def anchor(bank: Bank, memory: Memory, *, where: Array | bool = True) -> Bank:
-    """Replaces the anchor and keeps the recent memories.
+    """Returns the bank with a new anchor and the same recent memories.
 
     Args:
         bank: To update.
@@ -84,7 +84,7 @@ def anchor(bank: Bank, memory: Memory, *, where: Array | bool = True) -> Bank:
 
 
 def push(bank: Bank, memory: Memory, *, where: Array | bool = True) -> Bank:
-    """Adds a tracked frame's memory and drops the oldest. The arguments are as for `anchor`."""
+    """Returns the bank with a tracked frame's memory in place of the oldest; see `anchor`."""
     return _write(bank, memory, where, slot=1)
 
 

@@ -35,7 +35,7 @@ class Prediction(NamedTuple):
     pointer: Array
 
     def blanked(self) -> Array:
-        """`logits` as SAM 2 reports them: -1024 throughout unless `presence` is positive."""
+        """Returns `logits` as SAM 2 reports them: -1024 unless `presence` is positive."""
         return jnp.where(self.presence[:, None, None] > 0, self.logits, _BLANK)
 
 
@@ -55,7 +55,7 @@ class Candidates(NamedTuple):
     pointers: Array
 
     def choose(self, *, ambiguous: bool) -> Prediction:
-        """Picks each object's mask as SAM 2 does.
+        """Returns the mask that SAM 2 picks for each object.
 
         Args:
             ambiguous: If so, takes the best of masks 1 to 3 by IoU. If not, takes mask 0 unless
@@ -91,7 +91,7 @@ class TwoWayBlock(nnx.Module):
     def __call__(
         self, tokens: Array, image: Array, prompts: Array, positions: Array
     ) -> tuple[Array, Array]:
-        """Updates (objects, tokens, 256) and (objects, pixels, 256), given their positions."""
+        """Returns the updated tokens and image, (objects, tokens or pixels, 256)."""
         if self.first:
             tokens = self.self_attn(tokens, tokens, tokens)
         else:
@@ -104,7 +104,7 @@ class TwoWayBlock(nnx.Module):
 
 
 def _spread(x: Array) -> Array:
-    """Gives each quarter of the channels its own pixel in a 2 × 2 block.
+    """Returns a map of twice the size: each quarter of the channels fills a pixel of a 2 × 2.
 
     After a `Dense` layer, this completes a transposed convolution of size and stride 2.
     """
@@ -135,7 +135,7 @@ class MaskDecoder(nnx.Module):
         self.pointer_head = head(WIDTH)
 
     def __call__(self, features: Features, prompts: Array, positions: Array) -> Candidates:
-        """Decodes masks.
+        """Returns each object's candidate masks.
 
         Args:
             features: Whose `coarse` includes the mask prompt's embedding.

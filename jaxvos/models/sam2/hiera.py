@@ -39,7 +39,7 @@ class Features(NamedTuple):
 
     @property
     def image_size(self) -> tuple[int, int]:
-        """(H, W)."""
+        """The encoded images' (H, W)."""
         return 4 * self.fine.shape[-3], 4 * self.fine.shape[-2]
 
     def select(self, index: int | Array) -> "Features":
@@ -48,7 +48,7 @@ class Features(NamedTuple):
 
 
 def _pool(x: Array) -> Array:
-    """2 × 2 max pooling of (batch, height, width, channels)."""
+    """Returns the 2 × 2 max pooling of (batch, height, width, channels)."""
     batch, height, width, channels = x.shape
     x = x.reshape(batch, height // 2, 2, width // 2, 2, channels)
     top = jnp.maximum(x[:, :, 0, :, 0], x[:, :, 0, :, 1])
@@ -56,7 +56,7 @@ def _pool(x: Array) -> Array:
 
 
 def _to_windows(x: Array, rows: int, columns: int, heads: int) -> Array:
-    """Zero-pads (batch, height, width, channels) to (batch, down, across, heads, tokens, depth)."""
+    """Returns a map's zero-padded windows, (batch, down, across, heads, tokens, depth)."""
     x = jnp.pad(x, ((0, 0), (0, -x.shape[1] % rows), (0, -x.shape[2] % columns), (0, 0)))
     batch, down, across = len(x), x.shape[1] // rows, x.shape[2] // columns
     x = x.reshape(batch, down, rows, across, columns, heads, -1).transpose(0, 1, 3, 5, 2, 4, 6)
@@ -64,7 +64,7 @@ def _to_windows(x: Array, rows: int, columns: int, heads: int) -> Array:
 
 
 def _from_windows(x: Array, rows: int, columns: int) -> Array:
-    """The inverse of `_to_windows`, but for the padding, which stays."""
+    """Returns the map that `_to_windows` cut up, with its padding."""
     batch, down, across, heads = x.shape[:4]
     x = x.reshape(batch, down, across, heads, rows, columns, -1).transpose(0, 1, 4, 2, 5, 3, 6)
     return x.reshape(batch, down * rows, across * columns, -1)
@@ -101,7 +101,7 @@ class Block(nnx.Module):
         self.window = window
 
     def __call__(self, x: Array) -> Array:
-        """(batch, rows, columns, inputs) to (batch, rows or half, columns or half, width)."""
+        """Returns the block's output, (batch, rows, columns, width), at the same or half size."""
         batch, rows, columns, inputs = x.shape
         if not self.window or rows % self.window:
             return self._transform(x)
@@ -126,7 +126,7 @@ class Block(nnx.Module):
 
 
 def _bicubic(outputs: int, inputs: int) -> Array:
-    """PyTorch's bicubic resampling as a matrix. `jax.image.resize` has another kernel and edge."""
+    """Returns PyTorch's bicubic resampling as a matrix. JAX's has another kernel and edge."""
     centres = (np.arange(outputs) + 0.5) * inputs / outputs - 0.5
     taps = np.floor(centres)[:, None] + np.arange(-1, 3)
     t = np.abs(taps - centres[:, None])
@@ -165,7 +165,7 @@ class ImageEncoder(nnx.Module):
         )
 
     def stages(self, images: Array) -> list[Array]:
-        """The trunk's outputs for (batch, H, W, 3), at strides 4, 8, 16 and 32, channels last."""
+        """Returns the trunk's maps of (batch, H, W, 3), at strides 4, 8, 16 and 32."""
         if images.ndim != 4 or images.shape[-1] != 3:
             raise ValueError(f"images must be (batch, height, width, 3), not {images.shape}")
         if any(side % SIZE_MULTIPLE or not side for side in images.shape[1:3]):
@@ -188,7 +188,7 @@ class ImageEncoder(nnx.Module):
         return grid + jnp.tile(tile, (rows // len(tile), columns // len(tile), 1))
 
     def __call__(self, images: Array) -> Features:
-        """Encodes (batch, H, W, 3)."""
+        """Returns the features of (batch, H, W, 3)."""
         levels = zip(self.neck, self.stages(images), strict=True)
         fine, middle, coarse, top = (lateral(x) for lateral, x in levels)
         return Features(fine, middle, coarse + top.repeat(2, 1).repeat(2, 2))

@@ -27,7 +27,7 @@ class _Tokens(NamedTuple):
 
 
 def _rotations(rows: int, columns: int) -> Array:
-    """Cosines and sines of the axial rotary encoding, (2, rows × columns, 128): x, then y."""
+    """Returns the axial rotary encoding's cosines and sines, (2, pixels, 128): x, then y."""
     frequencies = 10000.0 ** -np.linspace(0, 1, WIDTH // 4, endpoint=False)
     xy = np.stack(np.meshgrid(np.arange(columns), np.arange(rows)), -1)
     angles = (xy[..., None] * frequencies).reshape(rows * columns, -1)
@@ -35,7 +35,7 @@ def _rotations(rows: int, columns: int) -> Array:
 
 
 def _rotate(x: Array, rotations: Array) -> Array:
-    """Turns (..., pixels, 256), whose halves are the real and the imaginary parts."""
+    """Returns (..., pixels, 256) rotated. Its halves are the real and the imaginary parts."""
     (real, imaginary), (cos, sin) = jnp.split(x[..., None, :], 2, -1), rotations
     turned = real * jnp.stack([cos, sin], 1) + imaginary * jnp.stack([-sin, cos], 1)
     return turned.reshape(x.shape)
@@ -50,7 +50,7 @@ class RotaryAttention(nnx.Module):
         self.o_proj = Dense(source, WIDTH, dtype=dtype, rngs=rngs)
 
     def __call__(self, x: Array, rotations: Array, source: _Tokens) -> Array:
-        """The update to (objects, pixels, 256)."""
+        """Returns the update to (objects, pixels, 256)."""
         query = _rotate(self.q_proj(x), rotations)
         key = _rotate(self.k_proj(source.keys), source.rotations)
         dtype = self.q_proj.kernel.dtype
@@ -69,7 +69,7 @@ class Layer(nnx.Module):
         self.layer_norm3 = LayerNorm(WIDTH)
 
     def __call__(self, x: Array, rotations: Array, bank: _Tokens) -> Array:
-        """(1 or objects, pixels, 256) to (objects, pixels, 256)."""
+        """Returns (objects, pixels, 256) for (1 or objects, pixels, 256)."""
         normed = self.layer_norm1(x)
         x += self.self_attn(normed, rotations, _Tokens(normed, normed, rotations))
         x += self.cross_attn(self.layer_norm2(x), rotations, bank)
@@ -87,7 +87,7 @@ class MemoryAttention(nnx.Module):
         self.layer_norm = LayerNorm(WIDTH)
 
     def _tokens(self, bank: Bank, rotations: Array) -> _Tokens:
-        """The bank's pixels, slot by slot, and then its pointers, each cut into four tokens."""
+        """Returns the bank's pixels, slot by slot, then its pointers, each cut into four tokens."""
         objects, slots, rows, columns, _ = bank.spatial.values.shape
 
         def join(*parts: Array) -> Array:
@@ -117,7 +117,7 @@ class MemoryAttention(nnx.Module):
         )
 
     def __call__(self, embedding: Array, bank: Bank) -> Array:
-        """(1 or objects, H / 16, W / 16, 256) to (objects, H / 16, W / 16, 256)."""
+        """Returns (1 or objects, H / 16, W / 16, 256) conditioned on each object's memories."""
         rows, columns = grid = embedding.shape[-3:-1]
         if bank.spatial.values.shape[2:4] != grid:
             raise ValueError(

@@ -19,7 +19,7 @@ class Downsampler(nnx.Module):
         self.layer_norm = LayerNorm(outputs, epsilon=1e-6)
 
     def __call__(self, x: Array) -> Array:
-        """(objects, rows, columns, inputs) to (objects, rows / 2, columns / 2, outputs)."""
+        """Returns (objects, rows / 2, columns / 2, outputs)."""
         return gelu(self.layer_norm(self.conv(x)))
 
 
@@ -33,7 +33,7 @@ class ConvNextBlock(nnx.Module):
         self.contract = Dense(4 * WIDTH, WIDTH, dtype=dtype, rngs=rngs)
 
     def __call__(self, x: Array) -> Array:
-        """(objects, rows, columns, 256) to the same shape."""
+        """Returns the block's output, (objects, rows, columns, 256) like its input."""
         return x + self.contract(gelu(self.expand(self.layer_norm(self.depthwise_conv(x)))))
 
 
@@ -50,7 +50,7 @@ class MemoryEncoder(nnx.Module):
         self.projection = Dense(WIDTH, MEMORY_WIDTH, dtype=dtype, rngs=rngs)
 
     def __call__(self, embedding: Array, masks: Array) -> Array:
-        """Encodes memories.
+        """Returns each object's spatial memory of a frame.
 
         Args:
             embedding: (1 or objects, H / 16, W / 16, 256).

@@ -17,7 +17,7 @@ from jaxvos.models.sam2.prompts import Points, PromptEncoder, gather_points, pat
 
 
 def _signed(probabilities: Array) -> Array:
-    """Maps [0, 1] to [-10, 10], the range in which SAM 2 passes masks between its parts."""
+    """Returns [0, 1] mapped to [-10, 10], the range of masks between SAM 2's parts."""
     return 20.0 * probabilities - 10.0
 
 
@@ -45,7 +45,7 @@ class Sam2(nnx.Module):
         self.no_object_memory = nnx.Param(jnp.zeros(MEMORY_WIDTH))
 
     def encode(self, images: Array) -> Features:
-        """Encodes (batch, H, W, 3) RGB in [0, 1]. The weights were trained at 1024 × 1024.
+        """Returns the features of (batch, H, W, 3) RGB in [0, 1]. Training was at 1024 × 1024.
 
         Raises:
             ValueError: H or W is not a multiple of 32.
@@ -61,7 +61,7 @@ class Sam2(nnx.Module):
         logits: Array | None = None,
         bank: Bank | None = None,
     ) -> Candidates:
-        """Gives all four masks of each object, from any mix of prompts and memories.
+        """Returns all four masks of each object, from any mix of prompts and memories.
 
         Args:
             features: Of the frame.
@@ -93,7 +93,7 @@ class Sam2(nnx.Module):
         points: Points | None = None,
         logits: Array | None = None,
     ) -> Prediction:
-        """Segments prompted objects on a frame, with no memory. The arguments are `decode`'s."""
+        """Returns prompted objects' masks, with no memory. The arguments are `decode`'s."""
         if boxes is None and points is None and logits is None:
             raise ValueError("prompt needs boxes, points or logits")
         candidates = self.decode(features, boxes, points=points, logits=logits)
@@ -107,15 +107,15 @@ class Sam2(nnx.Module):
         *,
         points: Points | None = None,
     ) -> Prediction:
-        """Finds the bank's objects on a new frame; boxes or points, as in `decode`, correct it."""
+        """Returns the masks of the bank's objects on a new frame. Boxes or points correct them."""
         candidates = self.decode(features, boxes, points=points, bank=bank)
         return candidates.choose(ambiguous=_is_ambiguous(boxes, points))
 
     def adopt(self, features: Features, masks: Array) -> Prediction:
-        """Takes known masks, (objects, H, W) and boolean, as the prediction for a frame."""
+        """Returns the prediction that stands for known masks, (objects, H, W) and boolean."""
         if masks.shape[1:] != features.image_size:
             raise ValueError(f"masks of {masks.shape} do not fit images of {features.image_size}")
-        masks = masks.astype(jnp.float32)
+        masks = jnp.clip(masks.astype(jnp.float32), 0, 1)  # A PNG's mask may be 0 and 255.
         hint = self.mask_downsample(patches(masks[..., None], 4))[..., 0]
         decoded = self._decode(features, None, hint).choose(ambiguous=True)
         return Prediction(
@@ -132,7 +132,7 @@ class Sam2(nnx.Module):
     def remember(
         self, features: Features, prediction: Prediction, *, prompted: Array | bool = False
     ) -> Memory:
-        """Encodes a frame's prediction for the bank.
+        """Returns the memory of a frame's prediction, for the bank.
 
         Args:
             features: Of the frame.

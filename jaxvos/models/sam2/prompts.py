@@ -25,7 +25,7 @@ class Points(NamedTuple):
 
 
 def gather_points(boxes: Array | None, points: Points | None) -> Points | None:
-    """Puts the corners of (objects, 4) boxes, as x0, y0, x1, y1, before the clicks."""
+    """Returns the corners of (objects, 4) boxes, as x0, y0, x1, y1, and then the clicks."""
     if points is not None and (points.xy.ndim != 3 or points.xy.shape != (*points.labels.shape, 2)):
         raise ValueError(
             "points must be (objects, clicks, 2) with labels (objects, clicks), "
@@ -42,7 +42,7 @@ def gather_points(boxes: Array | None, points: Points | None) -> Points | None:
 
 
 def patches(x: Array, size: int) -> Array:
-    """(batch, rows, columns, channels) to (batch, rows / size, columns / size, channels × size²).
+    """Returns a map's patches, (batch, rows / size, columns / size, channels × size²).
 
     A `Dense` layer on the result is a convolution whose stride is its size.
     """
@@ -66,11 +66,11 @@ class PromptEncoder(nnx.Module):
         self.conv3 = Dense(16, WIDTH, dtype=dtype, rngs=rngs)
 
     def _angles(self, coordinates: Array, length: int, axis: int) -> Array:
-        centred = (coordinates[..., None] + 0.5) / length * 2 - 1
+        centred = (jnp.asarray(coordinates, jnp.float32)[..., None] + 0.5) / length * 2 - 1
         return 2 * jnp.pi * centred * self.frequencies[axis]
 
     def positions(self, rows: int, columns: int) -> Array:
-        """The position of each of the image's tokens, (rows × columns, 256)."""
+        """Returns the position of each of the image's tokens, (rows × columns, 256)."""
         # Angles add, so waves multiply. As a product of matrices, each wave is computed just once.
         x = self._angles(jnp.arange(columns), columns, 0)
         y = self._angles(jnp.arange(rows), rows, 1)
@@ -80,7 +80,7 @@ class PromptEncoder(nnx.Module):
         return waves.reshape(rows * columns, WIDTH)
 
     def sparse(self, points: Points | None, image_size: tuple[int, int]) -> Array:
-        """(objects, clicks + 1, 256) tokens, the last being padding; (1, 2, 256) for no points."""
+        """Returns tokens (objects, clicks + 1, 256), padding last; (1, 2, 256) for no points."""
         padding = self.not_a_point_embed[...]
         if points is None:
             return jnp.broadcast_to(padding, (1, 2, WIDTH))
@@ -92,7 +92,7 @@ class PromptEncoder(nnx.Module):
         return jnp.concatenate([tokens, jnp.broadcast_to(padding, (len(tokens), 1, WIDTH))], 1)
 
     def dense(self, logits: Array | None) -> Array:
-        """(objects, H / 4, W / 4) to (objects, H / 16, W / 16, 256); (256,) for no mask."""
+        """Returns (objects, H / 16, W / 16, 256) for logits at H / 4; (256,) for no mask."""
         if logits is None:
             return self.no_mask_embed[...]
         x = gelu(self.layer_norm1(self.conv1(patches(logits[..., None], 2))))

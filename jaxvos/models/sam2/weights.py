@@ -1,29 +1,16 @@
 """Loads SAM 2.1's published weights, and merges the linear maps that follow each other."""
 
-import os
-
 import jax.numpy as jnp
 import numpy as np
 from jax.typing import DTypeLike
-from safetensors.numpy import load_file
 
 from jaxvos.errors import UsageError, WeightsError
 from jaxvos.models import hub, loading
+from jaxvos.models.loading import Arrays
 from jaxvos.models.sam2.config import WIDTH, Config
 from jaxvos.models.sam2.network import Sam2
 
-Arrays = dict[str, np.ndarray]
-
-PUBLISHED = {
-    "tiny": hub.Published(
-        "facebook/sam2.1-hiera-tiny",
-        "48c14467e5cf9e51870511feb72c89688e82dd74523142c0538b663e193ac2a7",
-    ),
-    "small": hub.Published(
-        "facebook/sam2.1-hiera-small",
-        "0a4067b11ce1e23d5229203f11c718a823060d15a4b23fa2372a7d4b77cbbc60",
-    ),
-}
+PUBLISHED = {size: hub.published(f"facebook/sam2.1-hiera-{size}") for size in ("tiny", "small")}
 CONFIGS = {"tiny": Config(), "small": Config(depths=(1, 2, 11, 2), global_blocks=(7, 10, 13))}
 
 _RULES = [
@@ -63,48 +50,32 @@ _RULES = [
 ]
 
 
-def load(
-    name: str = "tiny",
-    *,
-    dtype: DTypeLike = jnp.float32,
-    folder: str | os.PathLike[str] | None = None,
-) -> Sam2:
-    """Returns SAM 2.1 with its published weights.
-
-    Args:
-        name: "tiny" or "small". For other sizes, see `from_checkpoint`.
-        dtype: Of the operands of matrix products.
-        folder: Searched for the weights before they are downloaded; see `hub.fetch`.
-
-    Raises:
-        UsageError: The name is unknown.
-        WeightsError: The weights cannot be had.
-    """
+def load(name: str = "tiny", *, dtype: DTypeLike = jnp.float32, folder: hub.Folder = None) -> Sam2:
+    """Returns SAM 2.1 with its published weights, "tiny" or "small"."""
     if name not in PUBLISHED:
         raise UsageError(f"unknown SAM 2 size {name!r}; choose from {', '.join(PUBLISHED)}")
-    return from_checkpoint(
-        load_file(hub.fetch(PUBLISHED[name], folder)), CONFIGS[name], dtype=dtype
-    )
+    weights, config = PUBLISHED[name], CONFIGS[name]
+    return loading.load(Sam2, weights, _RULES, _convert, config=config, dtype=dtype, folder=folder)
 
 
 def from_checkpoint(checkpoint: Arrays, config: Config, *, dtype: DTypeLike = jnp.float32) -> Sam2:
-    """Builds SAM 2.1 of any size from arrays named as in transformers' `Sam2VideoModel`.
+    """Returns SAM 2.1 of any size, from arrays named as in transformers' `Sam2VideoModel`."""
+    arrays = _convert(loading.rename(checkpoint, _RULES))
+    return loading.fill(Sam2, arrays, config=config, dtype=dtype)
 
-    Raises:
-        WeightsError: A weight is missing, left over or of the wrong shape.
-    """
-    arrays = loading.rename(checkpoint, _RULES)
+
+def _convert(arrays: Arrays) -> Arrays:
     try:
         _convert_image_encoder(arrays)
         _convert_decoder(arrays)
         _convert_memory(arrays)
     except KeyError as error:
         raise WeightsError(f"the checkpoint has nothing for {error.args[0]}") from error
-    return loading.fill(lambda rngs: Sam2(config, dtype=dtype, rngs=rngs), arrays)
+    return arrays
 
 
 def _owners(arrays: Arrays, suffix: str, prefix: str = "") -> list[str]:
-    """The names with this prefix and suffix, less the suffix."""
+    """Returns the names with this prefix and suffix, less the suffix."""
     return [n.removesuffix(suffix) for n in arrays if n.startswith(prefix) and n.endswith(suffix)]
 
 

@@ -8,6 +8,7 @@ from flax import nnx
 from jax import Array, lax
 from jax.typing import DTypeLike
 
+from jaxvos.models.compiled import default_device
 from jaxvos.models.layers import Conv, einsum
 
 _PIXELS_A_PRODUCT = 1200
@@ -21,17 +22,17 @@ class Conv3(Conv):
         super().__init__(inputs, outputs, 3, dtype=dtype, rngs=rngs)
 
     def __call__(self, x: Array) -> Array:
-        """(batch, height, width, inputs) to (batch, height, width, outputs)."""
+        """Returns (batch, height, width, outputs) for (batch, height, width, inputs)."""
         kernel = self.kernel[...]
         is_wide = kernel.shape[-1] >= _LEAST_OUTPUTS
-        if is_wide and kernel.dtype == jnp.bfloat16 and jax.default_backend() == "cpu":
+        if is_wide and kernel.dtype == jnp.bfloat16 and default_device().platform == "cpu":
             return _by_patches(x, kernel) + self.bias[...]
         return super().__call__(x)
 
 
 @jax.custom_jvp
 def _by_patches(x: Array, kernel: Array) -> Array:
-    """Multiplies the pixels' 3×3 patches by the kernel, a band of rows at a time."""
+    """Returns the product of the pixels' 3×3 patches and the kernel, in bands of rows."""
     batch, height, width, inputs = x.shape
     rows = batch * (height + 1)
     bands = math.ceil(rows / max(_PIXELS_A_PRODUCT // width, 1))
@@ -57,7 +58,7 @@ def _by_patches(x: Array, kernel: Array) -> Array:
 def _differentiate(
     primals: tuple[Array, Array], tangents: tuple[Array, Array]
 ) -> tuple[Array, Array]:
-    """A cast to bits has no derivative, so this takes that of the plain convolution."""
+    """Returns the plain convolution's derivative, since a cast to bits has none."""
 
     def convolve(x: Array, kernel: Array) -> Array:
         layout = ("NHWC", "HWIO", "NHWC")

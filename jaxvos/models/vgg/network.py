@@ -31,7 +31,7 @@ class Trunk(nnx.Module):
             self.stages.append(nnx.List(convs))
 
     def __call__(self, images: Array) -> dict[str, Array]:
-        """Maps images to `conv1_1`, `conv1_2`, `pool1`, ..., `conv5_3`, `pool5`.
+        """Returns the taps `conv1_1`, `conv1_2`, `pool1`, ..., `conv5_3`, `pool5` of images.
 
         `conv<s>_<i>` is taken after its ReLU, at stride 2^(s - 1). Pooling drops an odd last row
         or column. Under `jit`, layers past the last tap that the caller reads cost nothing.
@@ -54,7 +54,7 @@ class Vgg16(nnx.Module):
         self.fc8 = Dense(4096, 1000, dtype=dtype, rngs=rngs)
 
     def __call__(self, images: Array) -> dict[str, Array]:
-        """Maps (batch, 224, 224, 3) images to the trunk's taps, `fc6`, `fc7` and `logits`.
+        """Returns the trunk's taps, `fc6`, `fc7` and `logits` of (batch, 224, 224, 3) images.
 
         `fc6` and `fc7` are (batch, 4096), after their ReLUs. `logits` is (batch, 1000), in the
         order of ImageNet's sorted synset ids.
