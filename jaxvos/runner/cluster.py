@@ -1,9 +1,12 @@
 """The executor for a Dask cluster whose machines share a file system."""
 
 import contextlib
+import ctypes
 import functools
 import logging
+import os
 import pickle
+import platform
 import threading
 import uuid
 from collections.abc import Callable, Iterator, Mapping
@@ -11,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from jaxvos.errors import JaxvosError, UsageError, VideoError
+from jaxvos.models.compiled import mend_compilation_cache
 from jaxvos.recipes.base import Recipe
 from jaxvos.runner.executors import Outcomes
 from jaxvos.runner.record import code_digest
@@ -23,6 +27,7 @@ except ImportError as error:
     raise UsageError("a scheduler needs Dask: install jaxvos with its extra, [dask]") from error
 
 _CONNECT_SECONDS = 10
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # From glibc's malloc.h.
 _loading = threading.Lock()
 _log = logging.getLogger(__name__)
 
@@ -90,6 +95,20 @@ def _run(task: Task, pickled: bytes, code: str, shared: Path) -> Any:
 
 @functools.lru_cache(maxsize=1)
 def _prepared(pickled: bytes) -> Recipe[Any, Any]:
+    mend_compilation_cache()
+    _reuse_freed_memory()
     recipe, _ = pickle.loads(pickled)
     recipe.prepare()
     return recipe
+
+
+def _reuse_freed_memory() -> None:
+    """Undoes Dask's default `MALLOC_TRIM_THRESHOLD_`. Any other value is the user's, and stays.
+
+    With it, glibc maps fresh pages for every array over 128 kB. Without it, glibc raises both
+    thresholds as it goes, up to those set here.
+    """
+    if os.environ.get("MALLOC_TRIM_THRESHOLD_") == "65536" and platform.libc_ver()[0] == "glibc":
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(_M_MMAP_THRESHOLD, 32 << 20)
+        mallopt(_M_TRIM_THRESHOLD, 64 << 20)
