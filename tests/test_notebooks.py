@@ -1,11 +1,14 @@
 """Runs each notebook from top to bottom, and reads what it printed."""
 
+import importlib.util
 import re
 from pathlib import Path
+from types import SimpleNamespace
 
 import nbclient
 import nbformat
 import pytest
+from IPython.core.inputtransformer2 import TransformerManager
 
 FOLDER = Path(__file__).parents[1] / "colab"
 
@@ -17,7 +20,9 @@ def run(tmp_path):
         nbclient.execute(notebook, cwd=str(tmp_path), timeout=600)
         shown = [output for cell in notebook.cells for output in cell.get("outputs", ())]
         assert any("image/png" in output.get("data", ()) for output in shown)
-        return "".join(o.get("text") or o.get("data", {}).get("text/html", "") for o in shown)
+        text = "".join(o.get("text") or o.get("data", {}).get("text/html", "") for o in shown)
+        assert re.search(r"Running on \d+ × \w+", text)
+        return text
 
     return outputs
 
@@ -26,6 +31,21 @@ def test_each_notebook_has_a_test_and_no_stored_output():
     paths = sorted(FOLDER.glob("*.ipynb"))
     assert [path.stem for path in paths] == ["1_segment", "2_papers", "3_kernels"]
     assert not any(cell.get("outputs") for path in paths for cell in nbformat.read(path, 4).cells)
+
+
+@pytest.mark.parametrize("path", sorted(FOLDER.glob("*.ipynb")), ids=lambda path: path.stem)
+@pytest.mark.parametrize(
+    ("plugin", "wanted"),
+    [("jax_cuda12_plugin", "jax[cuda12]"), ("libtpu", "jax[tpu]"), ("", "jax")],
+)
+def test_the_accelerators_plugin_is_upgraded_with_jax(path, plugin, wanted, monkeypatch):
+    cell = nbformat.read(path, 4).cells[0].source.replace('SOURCE = ""', 'SOURCE = "a.whl"')
+    code, lines = TransformerManager().transform_cell(cell), []
+    shell = SimpleNamespace(run_line_magic=lambda magic, line: lines.append(line.format(**names)))
+    names = {"get_ipython": lambda: shell}
+    monkeypatch.setattr(importlib.util, "find_spec", lambda name: name == plugin)
+    exec(code, names)
+    assert lines == [f'install --quiet "a.whl" "{wanted}" matplotlib']
 
 
 def test_segmenting(run, tmp_path):
