@@ -1,4 +1,8 @@
+import atexit
+import contextlib
 import os
+import shutil
+import tempfile
 from pathlib import Path
 
 import hypothesis
@@ -7,6 +11,14 @@ import pytest
 
 # Two workers share the cores, and PyTorch's threads would spin while they wait for each other.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+# The workers, and the commands and notebooks that tests start, compile each network once in all.
+if not os.environ.get("JAX_COMPILATION_CACHE_DIR"):
+    os.environ["JAX_COMPILATION_CACHE_DIR"] = folder = tempfile.mkdtemp(prefix="jaxvos-compiled-")
+    os.environ["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0.2"
+    jax.config.update("jax_compilation_cache_dir", folder)
+    jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.2)
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
 
 hypothesis.settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=25, database=None
@@ -28,10 +40,25 @@ def data_dir():
     return Path(os.environ["JAXVOS_DATA"])
 
 
-@pytest.fixture(scope="module")
-def quick_compiles():
+@contextlib.contextmanager
+def unoptimised():
     """Each program runs a few times on tiny arrays, so optimising its machine code is wasted."""
     before = jax.config.read("jax_disable_most_optimizations")
     jax.config.update("jax_disable_most_optimizations", True)
-    yield
-    jax.config.update("jax_disable_most_optimizations", before)
+    try:
+        yield
+    finally:
+        jax.config.update("jax_disable_most_optimizations", before)
+
+
+@pytest.fixture(scope="module")
+def quick_compiles():
+    with unoptimised():
+        yield
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_protocol(item):
+    """Does the same for the kernels' tests, and for their doctests, which no fixture reaches."""
+    with unoptimised() if item.path.parent.name == "ops" else contextlib.nullcontext():
+        return (yield)

@@ -17,14 +17,15 @@ from tests.models.oracle import assert_close, to_pixels, to_torch
 def images():
     photos = skimage.data.astronaut(), skimage.data.coffee()
     # Neither side is a multiple of the backbone's stride.
-    return np.stack([cv2.resize(photo, (427, 301)) for photo in photos]).astype(np.float32) / 255
+    return np.stack([cv2.resize(photo, (299, 211)) for photo in photos]).astype(np.float32) / 255
 
 
 @pytest.fixture(scope="module")
 def expected(images):
     oracle = transformers.DetrForObjectDetection.from_pretrained(detr.PUBLISHED.repo).eval()
+    stages = []
+    oracle.model.backbone.model.register_forward_hook(lambda *args: stages.extend(args[-1]))
     with torch.no_grad():
-        stages = oracle.model.backbone.model(to_pixels(images))
         output = oracle(to_pixels(images))
     centre, size = output.pred_boxes.split(2, -1)
     boxes = torch.cat([centre - size / 2, centre + size / 2], -1)

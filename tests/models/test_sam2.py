@@ -15,7 +15,7 @@ from jaxvos.models import hub, sam2
 from jaxvos.models.sam2 import Sam2
 from tests.models.oracle import assert_close, to_pixels, to_torch
 
-SIZE = 512
+SIZE = 384
 # The astronaut and her helmet, as fractions of the first frame.
 BOXES = np.array([[0.04, 0.03, 0.72, 0.99], [0.54, 0.67, 0.99, 0.99]], np.float32)
 
@@ -43,7 +43,7 @@ def make_oracle(size, name="tiny"):
     config.memory_attention_rope_feat_sizes = [size // 16] * 2
     oracle = transformers.Sam2VideoModel(config)
     arrays = load_file(hub.fetch(sam2.PUBLISHED[name]))
-    oracle.load_state_dict({name: torch.tensor(array) for name, array in arrays.items()})
+    oracle.load_state_dict({name: torch.from_numpy(array) for name, array in arrays.items()})
     return oracle.eval().requires_grad_(False)
 
 
@@ -162,7 +162,7 @@ def test_box_prompts_match(oracle, features, prediction):
 
 
 def test_one_click_gives_three_matching_masks(model, oracle, features):
-    points = sam2.Points(np.array([[[220.0, 120]], [[400, 430]]], np.float32), np.ones((2, 1), int))
+    points = sam2.Points(np.array([[[165.0, 90]], [[300, 322]]], np.float32), np.ones((2, 1), int))
     both = jax.jit(lambda m, f, p: (m.decode(f, points=p), m.prompt(f, points=p)))
     candidates, best = both(model, features, points)
     for index, xy in enumerate(torch.tensor(points.xy)):
@@ -173,7 +173,7 @@ def test_one_click_gives_three_matching_masks(model, oracle, features):
 
 def test_a_box_with_clicks_and_a_mask_matches(model, oracle, features, prediction):
     box, logits = BOXES[:1] * SIZE, prediction.logits[:1]
-    xy, labels = np.array([[[220, 120], [400, 430], [0, 0]]], np.float32), np.array([[1, 0, -1]])
+    xy, labels = np.array([[[165, 90], [300, 322], [0, 0]]], np.float32), np.array([[1, 0, -1]])
     expected = oracle_decode(
         oracle,
         features,
@@ -221,7 +221,7 @@ def test_memory_attention_and_a_correcting_box_match(model, oracle, clip, bank):
 
     # Both read the oracle's memory: it is rounded, and one logit near 0 can flip in either mask.
     stored = session.output_dict_per_obj[0]["cond_frame_outputs"][0]["maskmem_features"]
-    values = bank.spatial.values.at[0, 0].set(stored.float().numpy().reshape(32, 32, 64))
+    values = bank.spatial.values.at[0, 0].set(stored.float().numpy().reshape(SIZE // 16, -1, 64))
     bank = bank._replace(spatial=bank.spatial._replace(values=values))
     both = jax.jit(lambda m, f, b: (m.memory_attention(f.coarse, b), m.track(f, b, BOXES * SIZE)))
     conditioned, corrected = both(model, encode(model, clip[1:2]), bank)

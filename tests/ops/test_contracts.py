@@ -51,9 +51,6 @@ ABSENT = dict.fromkeys(["affinity", "boundaries", "client_weights", "gain_ratio"
 ABSENT |= dict.fromkeys(["distance", "opening_cost", "thresholds"], np.inf)
 
 
-pytestmark = pytest.mark.usefixtures("quick_compiles")
-
-
 def arguments(name, seed):
     rng = np.random.default_rng(seed)
 
@@ -270,13 +267,16 @@ def test_a_nan_is_passed_on_or_left_out_or_reported(name):
                     without = usual | put(
                         {mask: usual[mask]}, usual[mask], at[: usual[mask].ndim], 0
                     )
-            if not getattr(compiled(name)(**spoilt), "converged", True):
+            result = compiled(name)(**spoilt)
+            if not getattr(result, "converged", True):
                 continue
             triples = zip(results_of(name, spoilt), clean, results_of(name, without), strict=True)
             for got, unchanged, left_out in triples:
                 right = np.isnan(got) | np.isclose(got, left_out)
-                # Unknown flow makes no boundary and no edge.
-                right |= (got == 0) & (name in ("motion_boundaries", "compose_flows"))
+                if name == "compose_flows":
+                    right = (right.T | ~np.asarray(result.inside).T).T
+                # Flow that is left out makes no boundary.
+                right |= (got == 0) & (name == "motion_boundaries")
                 assert right.all() or (np.isnan(got) | (got == unchanged)).all(), (path, at)
 
 
