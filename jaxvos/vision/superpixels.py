@@ -50,7 +50,7 @@ def adjacent_pairs(regions: np.ndarray) -> np.ndarray:
     """Returns the (2, pairs) superpixels that share a border, each pair once, lower id first."""
     first = np.concatenate([regions[:, :-1], regions[:-1]], None)
     second = np.concatenate([regions[:, 1:], regions[1:]], None)
-    border = first != second
+    border = np.flatnonzero(first != second)
     first, second = first[border], second[border]
     return _count_pairs(np.minimum(first, second), np.maximum(first, second))[0]
 
@@ -69,11 +69,10 @@ def flow_links(
         The (2, links) ids in the two frames, and the share of the first's pixels that take each
         link. Pixels that leave the frame take none.
     """
-    height, width = regions.shape
-    x, y = np.moveaxis(np.rint(pixel_grid(height, width) + flow), -1, 0)
-    stays = (x >= 0) & (x < width) & (y >= 0) & (y < height)
-    targets = following[y[stays].astype(np.intp), x[stays].astype(np.intp)]
-    pairs, pixels = _count_pairs(regions[stays], targets)
+    points = (pixel_grid(*regions.shape) + flow).astype(np.float32, copy=False)
+    targets = cv2.remap(np.float32(following + 1), points, None, cv2.INTER_NEAREST)  # 0 outside.
+    pairs, pixels = _count_pairs(regions.ravel(), targets.astype(np.int32).ravel())
+    pairs, pixels = pairs[:, pairs[1] > 0] - np.int32([[0], [1]]), pixels[pairs[1] > 0]
     return pairs, (pixels / region_areas(regions, 0)[pairs[0]]).astype(np.float32)
 
 

@@ -1,6 +1,7 @@
 """§3.2: colour and CNN features of a canvas's superpixels, and the SVMs of Φa in Eq. 2."""
 
 import functools
+from collections.abc import Callable
 from typing import NamedTuple
 
 import jax
@@ -46,8 +47,8 @@ def backbone(precision: str) -> Pretrained:
 def extract(image: np.ndarray, config: FrozenConfigDict) -> Appearance:
     """Returns the features of a uint8 canvas whose side is a multiple of 4."""
     count = config.appearance.superpixels
-    regions, layers = superpixels(image, count), backbone(config.precision).run(_layers, image)
-    return _pool(image, regions, layers, count, config.colour_bins)._replace(layers=layers)
+    features = _extractor(count, config.colour_bins)
+    return backbone(config.precision).run(features, image, superpixels(image, count))
 
 
 @functools.partial(jax.jit, static_argnames="ring")
@@ -88,15 +89,13 @@ def superpixel_means(values: jax.Array, regions: jax.Array, count: int) -> jax.A
     return totals / jnp.maximum(jnp.bincount(regions.ravel(), length=count), 1)[:, None]
 
 
-def _layers(trunk: vgg.Trunk, image: jax.Array) -> list[jax.Array]:
-    taps = trunk(image[None] / 255.0)
-    return [taps[name][0].astype(jnp.float32) for name in _LAYERS]
+@functools.cache
+def _extractor(count: int, bins: int) -> Callable[..., Appearance]:
+    def features(trunk: vgg.Trunk, image: jax.Array, regions: jax.Array) -> Appearance:
+        taps = trunk(image[None] / 255.0)
+        layers = [taps[name][0].astype(jnp.float32) for name in _LAYERS]
+        cnn = [ops.l2_normalise(superpixel_means(layer, regions, count)) for layer in layers]
+        colour = colour_histograms(image, regions, count=count, bins=bins)
+        return Appearance(image, regions, colour, jnp.concatenate(cnn, 1), layers)
 
-
-@functools.partial(jax.jit, static_argnames=("count", "bins"))
-def _pool(
-    image: jax.Array, regions: jax.Array, layers: list[jax.Array], count: int, bins: int
-) -> Appearance:
-    cnn = [ops.l2_normalise(superpixel_means(layer, regions, count)) for layer in layers]
-    colour = colour_histograms(image, regions, count=count, bins=bins)
-    return Appearance(image, regions, colour, jnp.concatenate(cnn, 1), [])
+    return features

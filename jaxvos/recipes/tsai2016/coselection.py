@@ -63,7 +63,7 @@ def co_select(
         for node in own:
             graphs[node.group].append(node)
     for members in graphs.values():
-        _select_in_class(members, tagged, config)
+        _run_algorithm(members, tagged, config)
     for own, is_tagged in zip(nodes, tagged, strict=True):
         chosen = re_rank(ranked(own), is_tagged, config.threshold)
         for node in own:
@@ -98,9 +98,7 @@ def group_by_features(videos: Sequence[Sequence[Node]], bandwidth: float) -> Non
             pick.group = f"group {label + 1}"
 
 
-def _select_in_class(
-    nodes: Sequence[Node], tagged: Sequence[bool], config: FrozenConfigDict
-) -> None:
+def _run_algorithm(nodes: Sequence[Node], tagged: Sequence[bool], config: FrozenConfigDict) -> None:
     """Rates one class's nodes, and marks Algorithm 1's picks as kept."""
     size, tracklets = bucket(len(nodes), _SMALLEST_GRAPH), [node.tracklet for node in nodes]
     video = np.array([node.video for node in nodes])

@@ -32,15 +32,10 @@ def energy(
     previous: Previous,
     config: FrozenConfigDict,
 ) -> ops.PottsEnergy:
-    """Returns Eq. 1, with the last frame's labels fixed.
+    """Returns Eq. 1 on this frame's canvas, with the previous frame's labels fixed.
 
-    Args:
-        canvas: This frame's canvas.
-        expected: The last mask, shifted by its mean flow.
-        colour: Learnt at the start.
-        cnn: Learnt on the last frame.
-        previous: The last frame.
-        config: The weights.
+    `expected` is the previous mask, shifted by its mean flow. The `colour` SVM was learnt at the
+    start, and the `cnn` one on the previous frame.
     """
     distance = distance_transform(expected)
     colour_odds = (config.slope * colour.score(canvas.colour))[canvas.regions]
@@ -61,12 +56,8 @@ def start_energy(
 ) -> ops.PottsEnergy:
     """Returns Eq. 1 for a start, with the segment as its own previous mask, and no CNN term."""
     previous = Previous(canvas.image, segment, np.zeros((*segment.shape, 2), np.float32))
-    return energy(canvas, segment, colour, silent(canvas.cnn), previous, config)
-
-
-def silent(features: jax.Array) -> LinearSvm:
-    """Returns an SVM that scores all such features 0."""
-    return LinearSvm(jnp.zeros(features.shape[1]), jnp.zeros(()), jnp.ones((), bool))
+    silent = LinearSvm(jnp.zeros(canvas.cnn.shape[1]), jnp.zeros(()), jnp.ones((), bool))
+    return energy(canvas, segment, colour, silent, previous, config)
 
 
 def appearance_term(log_odds: jax.Array) -> jax.Array:

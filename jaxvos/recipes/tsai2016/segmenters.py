@@ -74,8 +74,7 @@ class _Fcn(Segmenter):
         raise UsageError(f"the FCN has no class {tag!r}; it has: {', '.join(self._known)}")
 
     def prepare(self) -> dict[str, str]:
-        # Not a `Pretrained`, which would outlast a change to the file.
-        path = self._config.segments.fcn
+        path = self._config.segments.fcn  # A `Pretrained` would outlast a change to the file.
         network, self._labels, self._side = fcn.load(path, dtype=dtype_of(self._config.precision))
         self._run = bind(lambda fcn8s, rgb: jax.nn.softmax(fcn8s(rgb[None] / 255.0)[0]), network)
         return {"fcn8s": hub.sha256(fcn.weights_file(path))}

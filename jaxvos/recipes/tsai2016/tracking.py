@@ -47,7 +47,7 @@ class _State(NamedTuple):
     canvas: Appearance
     labels: np.ndarray  # On that canvas.
     mask: SoftMask
-    colour: LinearSvm
+    colour: LinearSvm | None
     age: int
 
 
@@ -88,7 +88,7 @@ def _start(image: np.ndarray, segment: SoftMask, config: FrozenConfigDict) -> _S
     """Returns the state on a start, whose segment one cut refines if there is tracking."""
     canvas, window, labels = _crop(image, segment, np.zeros(4), config)
     if not config.tracking:
-        return _State(canvas, labels, segment, crf.silent(canvas.colour), age=0)
+        return _State(canvas, labels, segment, None, age=0)
     settings = config.appearance.colour_cost, config.appearance.ring
     colour = learn(canvas.colour, canvas.regions, labels, *settings)
     labels = crf.minimise(crf.start_energy(canvas, labels, colour, config.crf), config.crf)

@@ -1,5 +1,6 @@
 """Makes a video's tracklets, and measures what Eq. 3 and 4 need of each."""
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -49,7 +50,7 @@ class Tracklet(NamedTuple):
 def make_tracklets(
     clip: Clip, found: VideoSegments, config: FrozenConfigDict
 ) -> tuple[list[Tracklet], dict[int, Masks]]:
-    """Returns the tracklets of a pass each way, and each object's masks. The baseline has one."""
+    """Returns the tracklets, and each object's masks. Clusters are tracked both ways."""
     chosen = choose_starts(found, config) if config.tracking else list(found.segments.items())
     starts = [{segment.frame: segment.mask for segment in cluster} for _, cluster in chosen]
     forwards = range(len(clip.times))
@@ -57,33 +58,29 @@ def make_tracklets(
     clusters = list(zip(*(track_clusters(clip, o, starts, config) for o in orders), strict=True))
     names = [name for name, _ in chosen]
     ids = identify(names, [join(tracks) for tracks in clusters], config.track.agreement)
-    tracklets: list[Tracklet] = []
-    objects: dict[int, list[Track]] = {}
+    tracklets, objects = [], defaultdict(list)
     for name, object_id, tracks in zip(names, ids, clusters, strict=True):
-        for track in filter(None, tracks):
-            objects.setdefault(object_id, []).append(track)
-            objectness = _mean_probability(track, found.frames, found.probabilities[name], config)
-            tracklets.append(_measure(track, name, object_id, objectness))
+        objects[object_id] += tracks
+        tracklets += [_measure(track, name, object_id, found, config) for track in tracks if track]
     return tracklets, {object_id: join(tracks) for object_id, tracks in objects.items()}
 
 
-def _measure(track: Track, name: str, object_id: int, objectness: float) -> Tracklet:
+def _measure(
+    track: Track, name: str, object_id: int, found: VideoSegments, config: FrozenConfigDict
+) -> Tracklet:
     changes = [each.change for each in track.values() if each.change]
     feature = _over_frames(_tracklet_features, [each.feature for each in track.values()])
+    # Φo is measured on the segmented frames. The class's probability is 0 where it has no map.
+    masks = {frame: each.mask for frame, each in track.items() if frame in found.frames}
+    maps, mass, grid = found.probabilities[name], 0.0, config.track.grid
+    for frame in masks.keys() & maps.keys():
+        inside, chance = (m[frame].coverage(maps[frame].window, grid)[None] for m in (masks, maps))
+        mass += masks[frame].area * float(_objectness(inside > 0.5, chance))
+    objectness = mass / sum(mask.area for mask in masks.values())
     motion = float(np.mean([motion for motion, _ in changes] or 0))
     shape = float(_over_frames(_shape_consistency, [iou for _, iou in changes]))
     area, span = sum(each.mask.area for each in track.values()), (min(track), max(track))
     return Tracklet(name, object_id, len(track), feature, objectness, motion, shape, area, span)
-
-
-def _mean_probability(track: Track, frames: range, maps: Masks, config: FrozenConfigDict) -> float:
-    """Returns Φo over the segmented frames. The class's probability is 0 where it has no map."""
-    total, grid = 0.0, config.track.grid
-    masks = {frame: each.mask for frame, each in track.items() if frame in frames}
-    for frame in masks.keys() & maps.keys():
-        inside, chance = (m[frame].coverage(maps[frame].window, grid)[None] for m in (masks, maps))
-        total += masks[frame].area * float(_objectness(inside > 0.5, chance))
-    return total / sum(mask.area for mask in masks.values())
 
 
 def _over_frames(kernel: Callable[..., jax.Array], rows: Sequence[object]) -> np.ndarray:

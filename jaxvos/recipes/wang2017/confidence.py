@@ -45,9 +45,7 @@ def confidence_maps(
         if before is after is empty:
             yield from [empty] * (gap - 1)
         else:
-            both = zip(
-                run[1:-1], sources(run, before), sources(run[::-1], after)[::-1], strict=True
-            )
-            for image, *ends in both:
+            earlier, later = sources(run, before), sources(run[::-1], after)[::-1]
+            for image, *ends in zip(run[1:-1], earlier, later, strict=True):
                 yield np.asarray(interpolate(image, ends, carry.noise, carry.window))[0]
         yield (before := after)

@@ -23,11 +23,9 @@ from jaxvos.recipes.wang2017.proposals import Proposer, grid_proposals
 from jaxvos.recipes.wang2017.regions import Track, regenerate
 from jaxvos.recipes.wang2017.scoring import Classes, Keyframe, score_keyframes
 
-# The settings on which `score_keyframes` depends.
-_SCORING = (
-    "interval frame_side canvas cut_match proposals flow motion scoring "
-    "classifier.margin classifier.isolate"
-)
+# The settings on which the scored proposals depend, and those on which all VGG-16's crops do.
+_PROPOSALS = "interval canvas cut_match proposals flow motion scoring classifier.isolate"
+_CROPS = "frame_side classifier.margin"
 
 Payload = tuple[list[int], dict[Classes, list[Track]]]
 """A video's keyframes, and each tag's tracks."""
@@ -79,15 +77,11 @@ class Wang2017:
         """Loads VGG-16, and SAM 2 unless the proposals are the caller's."""
         precision, size = self._config.precision, self._config.proposals.network
         Pretrained(vgg.load, precision).prepare()
-        weights = dict([vgg.PUBLISHED])
+        weights, dtype = dict([vgg.PUBLISHED]), dtype_of(precision)
         if self._source == "sam2":
             Sam2Tracker(size, precision).network.prepare()
             weights.update([sam2.PUBLISHED[size]])
-        return {
-            "weights": weights,
-            "precision": str(dtype_of(precision)),
-            "proposals": self._source,
-        }
+        return {"weights": weights, "precision": str(dtype), "proposals": self._source}
 
     def discover(self, clip: Clip, tags: Sequence[str]) -> tuple[Summary, Payload]:
         """§2: finds the tracks of each tag that VGG-16 recognises at all."""
@@ -95,7 +89,7 @@ class Wang2017:
         for name, classes in map(imagenet.lookup, tags):
             names.setdefault(classes, name)
         score = functools.partial(score_keyframes, clip, list(names), self._propose, config)
-        inputs = list(names), self._source, [config[name] for name in _SCORING.split()]
+        inputs = list(names), self._source, [config[n] for n in f"{_PROPOSALS} {_CROPS}".split()]
         keyframes: list[Keyframe] = clip.resumable("keyframes", inputs, score, [])
         summary, found = {}, {}
         for tag, (classes, name) in enumerate(names.items()):
@@ -114,16 +108,13 @@ class Wang2017:
         config, graphs = self._config.selection, collections.defaultdict(list)
         gains = [{tag: np.zeros(len(c.spans)) for tag, c in each.items()} for each in summaries]
         for video, summary in enumerate([] if keep_all else summaries):
-            for tag, found in summary.items():
-                for i, node in enumerate(zip(found.features, found.confidences, strict=False)):
-                    graphs[tag, video if config.scope == "video" else None].append(
-                        (video, i, *node)
-                    )
-        for (tag, _), nodes in graphs.items():
-            videos, tracks, features, phi = map(np.array, zip(*nodes, strict=True))
-            chosen = selection.choose(features, phi, config)
-            for video, track, gain in zip(videos, tracks, chosen, strict=True):
-                gains[video][tag][track] = gain
+            for tag in (tag for tag, found in summary.items() if found.features):
+                graphs[tag, video if config.scope == "video" else None].append(video)
+        for (tag, _), videos in graphs.items():
+            *_, features, phi = zip(*(summaries[video][tag] for video in videos), strict=True)
+            chosen = iter(selection.choose(np.vstack(features), np.hstack(phi), config))
+            for video, own in zip(videos, phi, strict=True):
+                gains[video][tag] = np.fromiter(chosen, float, len(own))
         return list(map(_as_choice, summaries, gains))
 
     def segment(self, clip: Clip, payload: Payload, plan: dict[Classes, list[int]]) -> Segmentation:
@@ -155,7 +146,7 @@ class Wang2017:
         if not (tracks and config.mining.enabled and config.selection.enabled):
             return []
         samples = [selection.sample(track, config.selection.samples) for track in tracks]
-        inputs = samples, config.frame_side, config.classifier.margin
+        inputs = samples, [config[name] for name in _CROPS.split()]
         describe = functools.partial(selection.describe, clip, samples, config)
         return clip.cached(f"features{tag}", inputs, describe)
 

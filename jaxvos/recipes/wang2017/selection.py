@@ -16,25 +16,21 @@ from jaxvos.vision.batching import bucket, pad
 from jaxvos.vision.frames import scale_to
 from jaxvos.vision.greedy import maximise
 
-_LEAST_LOSS = 1e-9  # A dropped track's gain is negative, whatever the rounding.
 _track_feature = jax.jit(ops.tracklet_features)
 _similarity = jax.jit(ops.similarity_matrix)
 
-Samples = list[tuple[int, np.ndarray]]
-"""The frames and boxes by which a track is described."""
 
-
-def sample(track: Track, count: int) -> Samples:
+def sample(track: Track, count: int) -> Track:
     """Returns up to `count` of a track's proposals, spread along it."""
     places = np.unique(((np.arange(count) + 0.5) * len(track) / count).astype(int))
-    return [(track[place].frame, track[place].box) for place in places]
+    return [track[place] for place in places]
 
 
-def describe(clip: Clip, tracks: Sequence[Samples], config: FrozenConfigDict) -> list[np.ndarray]:
-    """Returns each track's F: the mean of its samples' L2-normalised fc6."""
+def describe(clip: Clip, tracks: Sequence[Track], config: FrozenConfigDict) -> list[np.ndarray]:
+    """Returns each track's F: the mean of the L2-normalised fc6 of its `sample`."""
     boxes = collections.defaultdict(list)
     for index, samples in enumerate(tracks):
-        for frame, box in samples:
+        for frame, box, *_ in samples:
             boxes[frame].append((index, box))
     frames, size = sorted(boxes), config.selection.samples
     images = zip(frames, clip.frames(frames, scale_to(clip.size, config.frame_side)), strict=True)
@@ -59,5 +55,4 @@ def choose(features: np.ndarray, confidences: np.ndarray, config: FrozenConfigDi
     chosen, gains = maximise(scipy.sparse.csr_array(similarity.clip(0)), unary)
     lengths = np.sqrt(similarity.diagonal())
     alike = (similarity[chosen] > config.likeness * np.outer(lengths[chosen], lengths)).any(0)
-    others = np.where(alike, 0.0, np.minimum(gains, -_LEAST_LOSS))
-    return np.where(np.isin(np.arange(count), chosen), gains, others)
+    return np.where(alike, gains.clip(0), gains)

@@ -78,6 +78,6 @@ def test_a_tracks_feature_is_the_mean_of_unit_features(scene, settings, monkeypa
     mixed = [Region.of(0, labels[0] == 1, 0.1), Region.of(5, labels[5] == 2, 0.3)]
     blue = [Region.of(t, labels[t] == 2, 0.4) for t in range(10)]
     samples = [sample(track, 3) for track in (mixed, blue)]
-    assert [[frame for frame, _ in each] for each in samples] == [[0, 5], [1, 5, 8]]
+    assert [[region.frame for region in each] for each in samples] == [[0, 5], [1, 5, 8]]
     features = describe(Frames(ArrayVideo(frames, "scene")), samples, settings())
     np.testing.assert_allclose(features, [[0.5, 0.5], [0, 1]])
