@@ -34,6 +34,7 @@ def segment(
     fps: float | None = None,
     start: float = 0.0,
     end: float | None = None,
+    frame_rate: float | None = None,
     out: PathLike | None = None,
     overlays: bool = True,
     scheduler: str | None = None,
@@ -55,15 +56,16 @@ def segment(
         fps: The most frames a second to take from each video.
         start: The second at which to begin in each video.
         end: The second before which to stop.
+        frame_rate: The frames a second of arrays, folders of frames and raw streams.
         out: A folder for the command line's files. Work that earlier calls have left there is not
             repeated. Without one, the masks stay in memory.
         overlays: Whether `out` gets overlay videos.
         scheduler: The address of a Dask scheduler, whose workers then do the work on each video.
             They must see `out` and the videos at the same paths.
-        progress: Whether to draw progress bars.
+        progress: Whether to show progress on standard error.
 
     Returns:
-        Each video's objects and masks, by its name. A video that cannot be read is logged and
+        Each video's objects and masks, by its name. A video that fails is logged and
         listed in `failures`, and the others are finished.
 
     Raises:
@@ -88,7 +90,7 @@ def segment(
         loaded_config = configs.load(config)
         settings = json.loads(loaded_config.to_json_best_effort())
         recipe = registry.build(loaded_config)
-    collection = gather(videos, out)
+    collection, passed_over, unreadable = gather(videos, out, frame_rate)
     if sampling != Sampling():
         collection = [Excerpt(video, sampling) for video in collection]
     assigned = assign_tags(collection, recipe, tags, classes)
@@ -104,33 +106,47 @@ def segment(
         )
         run = Run(executor, progress=progress)
         run.open(collection, hashed=folder is not None)
-        loaded = run.load() if run.pending else environment()
+        results = run.results
+        results.passed_over.update(passed_over)
+        results.unreadable.extend(unreadable)
+        if folder:
+            names = folder.assign_names(assigned, run.sources)
+            assigned = {names[name]: given for name, given in assigned.items()}
+            run.rename(names)
+        destination = folder or Memory()
+        has_work = any(name not in destination.edited for name in run.pending)
+        loaded = run.load() if has_work else environment()
 
         def record() -> dict[str, object]:
             return {
                 "config": settings,
                 "keep": keep,
                 **dataclasses.asdict(sampling),
+                "frame_rate": frame_rate,
                 "tags": {name: given for name, given in assigned.items() if given},
                 **loaded,
-                "seconds": run.results.seconds,
-                "videos": list(run.results),
-                "failures": run.results.failures,
+                "seconds": results.seconds,
+                "videos": list(results),
+                "failures": results.failures,
+                "damage": results.damage,
+                "edited": results.edited,
+                "notices": results.notices,
             }
 
         if folder:
-            folder.begin(record(), assigned)
-        if run.pending:
+            folder.begin(record())
+        if has_work:
             run.through(
                 recipe,
-                folder or Memory(),
+                destination,
                 identity=identity(recipe, settings, loaded),
                 tags=assigned,
                 keep_all=keep == "all",
             )
         if folder:
-            folder.end(record(), run.results, assigned)
-    return run.results
+            folder.settle(results, run.pending)
+            folder.end(record(), results, assigned)
+    return results
 
 
 def open_clip(video: Source) -> Clip:
@@ -149,7 +165,7 @@ def open_clip(video: Source) -> Clip:
         >>> clip.size, next(clip.frames([3], (32, 24))).shape
         ((64, 48), (24, 32, 3))
     """
-    first, *others = gather(video, None)
+    first, *others = gather(video, None).videos
     if others:
         raise UsageError(f"open_clip takes one video, not {1 + len(others)}")
     return Frames(first)

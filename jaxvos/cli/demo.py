@@ -18,7 +18,7 @@ def _main(call: Call) -> int:
     from jaxvos import demo, segment
 
     keep_compiled_programs()
-    return summarise(segment(demo.clips(), out=call.flags.out), call.flags.out, overlays=True)
+    return summarise(segment(demo.clips(), out=call.flags.out), call.flags.out)
 
 
 COMMAND = Command(

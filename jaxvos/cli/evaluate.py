@@ -25,6 +25,7 @@ def _main(call: Call) -> int:
         raise UsageError(f"--json takes a file, and {call.flags.json} is a folder")
     from jaxvos.evaluation import evaluate
     from jaxvos.io import write_json
+    from jaxvos.io.atomic import guarded_paths
 
     report = evaluate(call.inputs[0], call.flags.truth, call.flags.protocol)
     classes = [(f"class {name}", scores) for name, scores in report.classes.items()]
@@ -40,7 +41,8 @@ def _main(call: Call) -> int:
         f"Without truth: {len(report.without_truth)}."
     )
     if call.flags.json:
-        write_json(call.flags.json, report.to_json())
+        with guarded_paths([Path(call.flags.json)]) as (temporary,):
+            write_json(temporary, report.to_json())
     return 0
 
 

@@ -30,6 +30,9 @@ def _define(values: flags.FlagValues) -> None:
     flags.DEFINE_float("fps", None, "The most frames a second to take.", flag_values=values)
     flags.DEFINE_float("start", 0, "The second at which to begin.", flag_values=values)
     flags.DEFINE_float("end", None, "The second before which to stop.", flag_values=values)
+    flags.DEFINE_float(
+        "frame_rate", None, "The frames a second of folders and raw streams.", flag_values=values
+    )
     flags.DEFINE_bool("overlays", True, "Whether to write overlay videos.", values)
     flags.DEFINE_string("scheduler", None, "The address of a Dask scheduler to work on.", values)
 
@@ -50,11 +53,12 @@ def _main(call: Call) -> int:
         fps=call.flags.fps,
         start=call.flags.start,
         end=call.flags.end,
+        frame_rate=call.flags.frame_rate,
         out=call.flags.out,
         overlays=call.flags.overlays,
         scheduler=call.flags.scheduler,
     )
-    return summarise(results, call.flags.out, overlays=call.flags.overlays)
+    return summarise(results, call.flags.out)
 
 
 COMMAND = Command(

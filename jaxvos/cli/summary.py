@@ -9,10 +9,16 @@ if TYPE_CHECKING:
     from jaxvos.results import Results
 
 
-def summarise(results: "Results", out: str, *, overlays: bool) -> int:
+def summarise(results: "Results", out: str) -> int:
     """Prints the summary, and returns the exit status."""
-    if not results:
-        return 1  # Each failure has had its line.
+    if results:
+        _print_contents(results, out)
+    for line in results.notices:
+        print(printable(line))
+    return 1 if results.failures else 0  # Each failure has had its line.
+
+
+def _print_contents(results: "Results", out: str) -> None:
     rows = {name: result.contents for name, result in results.items()}
     rows |= dict.fromkeys(results.failures, "FAILED")
     width = min(max(map(len, rows)), 40)
@@ -26,10 +32,9 @@ def summarise(results: "Results", out: str, *, overlays: bool) -> int:
         f"\n{_count(objects, 'object')} in {_count(len(results), 'video')} "
         f"({_count(frames, 'frame')}, {sum(results.seconds.values()):.0f} s){failed}."
     )
-    drawn = ["overlays"] if overlays and objects else []
-    for name in "index.html", "summary.csv", "masks", "tracks", *drawn, "run.json":
-        print(" ", printable(str(Path(out, name))))
-    return 1 if results.failures else 0
+    for name in "index.html", "summary.csv", "masks", "tracks", "overlays", "run.json":
+        if Path(out, name).exists():
+            print(" ", printable(str(Path(out, name))))
 
 
 def _count(number: int, noun: str) -> str:

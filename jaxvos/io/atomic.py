@@ -1,11 +1,40 @@
-"""Writing files that are either whole or absent."""
+"""Writing files that are either whole or absent, and that replace none of the user's work."""
 
 import contextlib
 import json
 import os
 import uuid
-from collections.abc import Iterator
+import zlib
+from collections.abc import Container, Iterator, Sequence
 from pathlib import Path
+
+from jaxvos.errors import UsageError
+
+_WRITTEN = ".jaxvos-written"  # In a folder of exports: a line with each one's checksum and name.
+
+
+def checksum(path: Path) -> int:
+    """Returns a file's CRC-32."""
+    crc = 0
+    with path.open("rb") as file:
+        while block := file.read(1 << 20):
+            crc = zlib.crc32(block, crc)
+    return crc
+
+
+def is_replaceable(path: Path, ours: Container[int | None]) -> bool:
+    """Returns whether `path` is absent, empty, or a file with one of the checksums `ours`.
+
+    This is the rule for all that jaxvos writes: it replaces only what is its own and unchanged.
+    """
+    if not os.path.lexists(path):
+        return True
+    return path.is_file() and (not path.stat().st_size or checksum(path) in ours)
+
+
+def in_the_way(path: Path) -> str:
+    """Returns the line that says why a file is not replaced."""
+    return f"{path} was not written by jaxvos, or has been changed since; move it away"
 
 
 @contextlib.contextmanager
@@ -22,6 +51,34 @@ def atomic_path(path: str | os.PathLike[str]) -> Iterator[Path]:
         temporary.replace(target)
     finally:
         temporary.unlink(missing_ok=True)
+
+
+@contextlib.contextmanager
+def guarded_paths(paths: Sequence[Path]) -> Iterator[list[Path]]:
+    """Like `atomic_path`, for files outside an output folder. Their checksums are kept beside them.
+
+    Raises:
+        UsageError: One of the paths is not replaceable. None has been replaced.
+    """
+    for path in filter(Path.is_dir, paths):
+        raise UsageError(f"{path} is a folder; name a file")
+    with contextlib.ExitStack() as stack:
+        temporaries = [stack.enter_context(atomic_path(path)) for path in paths]
+        yield temporaries
+        written: dict[Path, set[int]] = {}
+        for log in filter(Path.is_file, {path.with_name(_WRITTEN) for path in paths}):
+            for line in log.read_bytes().splitlines():
+                with contextlib.suppress(ValueError, TypeError):
+                    crc, name = json.loads(line)
+                    written.setdefault(log.with_name(name), set()).add(crc)
+        fresh = dict(zip(paths, map(checksum, temporaries), strict=True))
+        for path, crc in fresh.items():
+            if not is_replaceable(path, {crc, *written.get(path, ())}):
+                raise UsageError(f"{in_the_way(path)}, or choose another name")
+        for path, crc in fresh.items():
+            if crc not in written.get(path, ()):
+                with path.with_name(_WRITTEN).open("a") as file:
+                    print(json.dumps([crc, path.name]), file=file)
 
 
 def write_json(path: str | os.PathLike[str], data: object, *, indent: int | None = 2) -> None:

@@ -14,19 +14,21 @@ FORMAT = 1
 RECORD = "run.json"
 FOLDERS = ("masks", "overlays", "tracks")
 
+_MALFORMED = ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError
+
 
 def mask_path(video: str, stem: str) -> str:
-    """A frame's mask, below the output folder."""
+    """Returns the path of a frame's mask, below the output folder."""
     return f"masks/{video}/{stem}.png"
 
 
 def tracks_path(video: str) -> str:
-    """A video's tracks, below the output folder."""
+    """Returns the path of a video's tracks, below the output folder."""
     return f"tracks/{video}.json"
 
 
 def overlay_path(video: str) -> str:
-    """A video's overlay, below the output folder."""
+    """Returns the path of a video's overlay, below the output folder."""
     return f"overlays/{video}.mp4"
 
 
@@ -40,5 +42,6 @@ def reading(path: Path, kind: str) -> Iterator[dict[str, Any]]:
         yield data
     except UsageError:
         raise
-    except (OSError, ValueError, LookupError, TypeError, AttributeError) as error:
-        raise UsageError(f"{path}: not a readable {kind} file: {error!r}") from error
+    except (OSError, *_MALFORMED) as error:
+        cause = f"{type(error).__name__}: {error}"
+        raise UsageError(f"{path}: not a readable {kind} file: {cause}") from error

@@ -16,8 +16,12 @@ _LISTED = 100  # Of a video's kept tracklets, and of its dropped ones. Its track
 
 def write_page(path: Path, results: Results, with_overlay: Container[str]) -> None:
     """Writes the page, whose links lead from the output folder."""
+    edited = set(results.edited)
     data = {
-        "videos": [_video(name, result, name in with_overlay) for name, result in results.items()],
+        "videos": [
+            _video(name, result, name in with_overlay) | {"edited": name in edited}
+            for name, result in results.items()
+        ],
         "failures": sorted(results.failures.items()),
     }
     # Without a "<", no name can end the script element that holds the data.
@@ -48,6 +52,7 @@ def _video(name: str, result: VideoResult, has_overlay: bool) -> dict[str, objec
         "span": span(0, -1),
         "overlay": _link(stored.overlay_path(name)) if has_overlay else None,
         "tracks": _link(stored.tracks_path(name)),
+        "damage": result.damage,
         "objects": objects,
         "kept": len(kept),
         "dropped": len(dropped),

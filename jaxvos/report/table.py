@@ -7,24 +7,29 @@ from pathlib import Path
 from jaxvos.io import atomic_path
 from jaxvos.results import Results, VideoResult
 
-_COLUMNS = ("video", "class", "status", "count", "first_second", "last_second", "score", "cause")
+_COLUMNS = (
+    *("video", "class", "status", "count", "first_second", "last_second", "score", "cause"),
+    *("damage", "edited"),
+)
 _FORMULA = ("=", "+", "-", "@")
 
 
 def write_table(path: Path, results: Results, tags: Mapping[str, Sequence[str]]) -> None:
-    """Writes the rows of the videos in `tags`, in its order. A tag with no object gets one too."""
+    """Writes the videos' rows, in the order of `tags`. A tag with no object gets one too."""
     with (
         atomic_path(path) as temporary,
         temporary.open("w", newline="", encoding="utf-8", errors="backslashreplace") as file,
     ):
         writer = csv.DictWriter(file, _COLUMNS, quoting=csv.QUOTE_NONNUMERIC)
         writer.writeheader()
-        for name, classes in tags.items():
+        edited = set(results.edited)
+        for name in dict.fromkeys([*tags, *results, *results.failures]):
             rows: list[dict[str, object]]
             if name in results.failures:
                 rows = [{"status": "failed", "cause": results.failures[name]}]
             else:
-                rows = list(_rows(results[name], classes))
+                notes = {"damage": results[name].damage or "", "edited": "yes" * (name in edited)}
+                rows = [row | notes for row in _rows(results[name], tags.get(name, ()))]
             for row in rows:
                 writer.writerow({key: _inert(cell) for key, cell in {"video": name, **row}.items()})
 

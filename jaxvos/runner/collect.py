@@ -1,14 +1,14 @@
 """Turns a stream of masks into a video's result."""
 
-import array
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
-import scipy.ndimage
 
+from jaxvos.io import Video
+from jaxvos.io.tracks import StoredVideo, TrackedObject, find_boxes
 from jaxvos.recipes.base import Verdict
-from jaxvos.results import Masks, TrackedObject, VideoResult
+from jaxvos.results import Masks, VideoResult
 from jaxvos.runner.tasks import Order
 
 
@@ -25,19 +25,16 @@ class Located(NamedTuple):
 
 
 def locate(kept: list[int], masks: Iterable[np.ndarray]) -> Located:
-    """Notes where each object is."""
-    tables = [array.array("i") for _ in kept]
-    for frame, mask in enumerate(masks):
-        places = scipy.ndimage.find_objects(mask) if mask.any() else ()
-        for index, place in enumerate(places):
-            if place is not None:
-                y, x = place
-                tables[index].extend((frame, x.start, y.start, x.stop, y.stop))
-    return Located(kept, tables)
+    """Returns where each object is."""
+    boxes = find_boxes(masks)
+    numbers = range(1, len(kept) + 1)
+    return Located(kept, [boxes[n].ravel().tolist() if n in boxes else [] for n in numbers])
 
 
-def result_of(order: Order, located: Located, read: Callable[[int], np.ndarray]) -> VideoResult:
-    """Names the objects. `read` gives a frame's mask."""
+def result_of(
+    order: Order, located: Located, read: Callable[[int], np.ndarray], damage: str | None
+) -> VideoResult:
+    """Returns a video's result, with its objects named. `read` gives a frame's mask."""
     video, objects = order.video, []
     for number, (index, row) in enumerate(zip(*located, strict=True), 1):
         name, score, gain, group = order.choice.subjects[index]
@@ -56,4 +53,20 @@ def result_of(order: Order, located: Located, read: Callable[[int], np.ndarray])
             for name, first, last, gain, kept in order.choice.verdicts
         ),
         video,
+        damage,
+    )
+
+
+def result_from(stored: StoredVideo, video: Video | None) -> VideoResult:
+    """Returns a result that was read back. `video` is its source, if the run has that."""
+    fits = video is not None and (video.size, [*video.numbers]) == (stored.size, stored.numbers)
+    return VideoResult(
+        stored.objects,
+        Masks(len(stored.stems), stored.mask),
+        stored.size,
+        stored.times,
+        np.array(stored.numbers),
+        tuple(Verdict(*tracklet) for tracklet in stored.tracklets),
+        video if fits else None,
+        stored.damage,
     )

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import itertools
 import logging
 import os
 import shutil
@@ -11,18 +12,20 @@ from pathlib import Path
 import filelock
 
 from jaxvos import report
-from jaxvos.errors import UsageError
-from jaxvos.io import stored, write_json
+from jaxvos.errors import JaxvosError, UsageError
+from jaxvos.io import Video, stored, write_json
+from jaxvos.io.atomic import checksum, is_replaceable
+from jaxvos.io.names import folded
+from jaxvos.io.tracks import read_video
 from jaxvos.results import Results, VideoResult
-from jaxvos.runner.collect import Located
-from jaxvos.runner.ledger import HIDDEN, Entry, Ledger, checksum, in_the_way
+from jaxvos.runner.aside import Aside
+from jaxvos.runner.collect import Located, result_from
+from jaxvos.runner.ledger import COLLECTION, HIDDEN, Entry, Ledger
 from jaxvos.runner.shelf import Shelf
-from jaxvos.runner.staging import stage, staging_key, stored_result
+from jaxvos.runner.staging import Staged, stage, staging_key, stored_result
 from jaxvos.runner.tasks import Order, Task
 
-_OUTPUTS = (stored.RECORD, *stored.FOLDERS)
 _TABLE, _PAGE = "summary.csv", "index.html"
-_COLLECTION = ""  # The ledger's name for those two.
 
 _log = logging.getLogger(__name__)
 
@@ -36,100 +39,158 @@ def claim(path: str | os.PathLike[str], *, overlays: bool) -> Iterator["OutputFo
     """
     if not os.fspath(path):
         raise UsageError("the output folder's name is empty")
-    root = Path(path).absolute()
-    foreign = [name for name in _OUTPUTS if _has_content(root / name)]
-    if foreign and not _has_our_record(root):
-        raise UsageError(
-            f"{Path(path, foreign[0])} was not written by jaxvos; choose another output folder"
-        )
-    ledger = Ledger(root)
-    for name in ledger.strangers(ledger[_COLLECTION].files, [_TABLE, _PAGE]):
-        raise UsageError(in_the_way(Path(path, name)))
+    ledger = Ledger(Path(path).absolute())
+    if not ledger.entries.is_dir() and not _has_our_record(ledger.root):
+        for name in stored.RECORD, *stored.FOLDERS, _TABLE, _PAGE:
+            if _has_content(found := Path(path, name)):
+                raise UsageError(f"{found} was not written by jaxvos; choose another output folder")
     with contextlib.ExitStack() as stack:
         try:
             ledger.work.mkdir(parents=True, exist_ok=True)
-            stack.enter_context(filelock.FileLock(root / HIDDEN / "lock", timeout=0))
+            stack.enter_context(filelock.FileLock(ledger.root / HIDDEN / "lock", timeout=0))
         except filelock.Timeout as error:
             raise UsageError(f"{path}: another run is writing to this folder") from error
         except OSError as error:
             raise UsageError(f"{path}: cannot write there: {error.strerror}") from error
-        yield OutputFolder(ledger, overlays)
+        aside = stack.enter_context(contextlib.closing(Aside(ledger)))
+        for entry in ledger:
+            ledger.recover(entry)
+        yield OutputFolder(ledger, aside, overlays)
 
 
 class OutputFolder:
-    """Writes a run's files. A video's earlier result stays until the new one is whole.
+    """Writes a run's files. It replaces only unedited results of the same source, once whole.
 
     Attributes:
         work: The folder that tasks write to.
+        edited: The videos whose results the user has changed, and which are not segmented.
     """
 
-    def __init__(self, ledger: Ledger, overlays: bool) -> None:
+    def __init__(self, ledger: Ledger, aside: Aside, overlays: bool) -> None:
         self.work = ledger.work
-        self._ledger, self._overlays = ledger, overlays
+        self.edited: set[str] = set()
+        self._ledger, self._aside, self._overlays = ledger, aside, overlays
+        self._sources: dict[str, str] = {}
         self._in_use: set[str] = set()
-        self._with_overlay: set[str] = set()
+        self._warnings: list[str] = []
 
-    def begin(self, record: Mapping[str, object], names: Collection[str]) -> None:
-        """Marks the run as unfinished, and sets aside the results of videos not in `names`."""
-        self._write_record(record, finished=False)
-        self._keep_only(names)
+    def assign_names(self, names: Collection[str], sources: Mapping[str, str]) -> dict[str, str]:
+        """Returns each video's name here: its own, unless an edited result of other content has it.
+
+        Args:
+            names: Of all the run's videos.
+            sources: The fingerprint of each one that could be opened.
+        """
+        ledger, taken = self._ledger, set(map(folded, names))
+        self.edited = set(filter(ledger.is_edited, {*names, *(entry.name for entry in ledger)}))
+        assigned = {name: name for name in names}
+        for name, source in sources.items():
+            others = (f"{name}~{number}" for number in itertools.count(2))
+            for option in itertools.chain([name], (o for o in others if folded(o) not in taken)):
+                if option not in self.edited or ledger[option].source == source:
+                    break
+            assigned[name], self._sources[option] = option, source
+            if option != name:
+                self._warnings.append(
+                    f"{name} is saved as {option}, because the edited result of that name "
+                    f"{'is' if ledger[name].source else 'may be'} of other content"
+                )
+        return assigned
+
+    def begin(self, record: Mapping[str, object]) -> None:
+        """Marks the run as unfinished, and brings back its videos' results from aside."""
+        if stored.RECORD not in self._ledger[COLLECTION].files and _has_our_record(self.root):
+            (self.root / stored.RECORD).unlink()  # Up to 0.2.0, the ledger did not list it.
+        self._keep_edits_of(stored.RECORD)
+        self._publish_collection(record, finished=False)
+        for name, source in self._sources.items():
+            if name not in self.edited and self._ledger[name].source != source:
+                self._aside.bring_back(name, source)
+
+    @property
+    def root(self) -> Path:
+        """The output folder."""
+        return self._ledger.root
 
     def shelf(self, key: str) -> Shelf:
-        """Holds what earlier runs have left under this key."""
+        """Returns what earlier runs have left under this key."""
         self._in_use.add(key)
         return Shelf(self.work / key)
 
     def task(self, order: Order) -> Task:
-        """Stages what a video's result lacks."""
+        """Returns the task that stages what a video's result lacks."""
         self._in_use.add(staging_key(order))
-        self._ledger.recover(order.video.name)
         return functools.partial(stage, order, self._ledger, self._overlays)
 
-    def finish(self, order: Order, entry: Entry) -> VideoResult:
-        """Moves a video's staged files into place."""
-        self._ledger.publish(entry)
-        if stored.overlay_path(entry.name) in entry.files:
-            self._with_overlay.add(entry.name)
-        located = Located(entry.notes["kept"], entry.notes["tables"])
-        return stored_result(order, located, self._ledger.root)
+    def finish(self, order: Order, staged: Staged) -> VideoResult | None:
+        """Moves a video's staged files into place, and returns its result."""
+        (name, _, _, notes), source = staged.entry, self._sources[order.video.name]
+        if self._ledger.is_edited(name):  # While the run was under way.
+            return None
+        if self._ledger[name].source != source:
+            self._aside.put(name)
+        self._ledger.publish(staged.entry._replace(notes=notes | {"source": source}))
+        if staged.overlay_failure:
+            self._warnings.append(f"{name} has no overlay: {staged.overlay_failure}")
+        located = Located(notes["kept"], notes["tables"])
+        return stored_result(order, located, self.root, notes["damage"])
+
+    def settle(self, results: Results, videos: Mapping[str, Video]) -> None:
+        """Adds the edited results, and sets aside those of videos that failed or were not given."""
+        for name in sorted({*self.edited, *(e.name for e in self._ledger)} - results.keys()):
+            if self._ledger.is_edited(name):
+                self._read_edited(name, results, videos.get(name))
+            else:
+                self._aside.put(name)
+        self._keep_edits_of(_TABLE, _PAGE, stored.RECORD)
+        results.aside.update(self._aside.moved)
+        results.warnings.extend(self._warnings)
 
     def end(
         self, record: Mapping[str, object], results: Results, tags: Mapping[str, Sequence[str]]
     ) -> None:
         """Writes the collection's files, and drops the work that no result rests on."""
-        needed = self._keep_only(results.keys()) | self._in_use
+        entries = [*self._ledger, *self._aside.entries()]
+        needed = self._in_use | {entry.notes.get("discovery") for entry in entries}
         for folder in self.work.iterdir():
             if folder.name not in needed:
                 shutil.rmtree(folder, ignore_errors=True)
 
+        drawn = {name for name in results if (self.root / stored.overlay_path(name)).is_file()}
+        report.write_table(self.work / "collection" / _TABLE, results, tags)
+        report.write_page(self.work / "collection" / _PAGE, results, drawn)
+        self._publish_collection(record, finished=True)
+
+    def _read_edited(self, name: str, results: Results, video: Video | None) -> None:
+        try:
+            result = result_from(read_video(self.root, name, edited=True), video)
+        except JaxvosError as error:
+            results.failures[name] = f"{error}; mend it, or delete the video's changed files"
+            _log.error("%s", results.failures[name])
+            return
+        results.videos[name] = result
+        results.edited.append(name)
+        if cause := results.failures.pop(name, None):
+            self._warnings.append(f"{name} failed, and its edited result stands in: {cause}")
+
+    def _keep_edits_of(self, *names: str) -> None:
+        """Renames those of the collection's files that are not replaceable."""
+        listed = self._ledger[COLLECTION].files
+        for path in (self.root / name for name in names):
+            if not is_replaceable(path, [listed.get(path.name)]):
+                options = (path.with_stem(f"{path.stem}.edited-{n}") for n in itertools.count(1))
+                kept = path.rename(next(p for p in options if not os.path.lexists(p)))
+                self._warnings.append(f"{path.name} had been changed, and is kept as {kept.name}")
+
+    def _publish_collection(self, record: Mapping[str, object], *, finished: bool) -> None:
         staging = self.work / "collection"
-        report.write_table(staging / _TABLE, results, tags)
-        report.write_page(staging / _PAGE, results, self._with_overlay)
-        files = {name: checksum(staging / name) for name in (_TABLE, _PAGE)}
-        self._ledger.publish(Entry(_COLLECTION, files, staging.name, {}))
-        self._write_record(record, finished=True)
-
-    def _keep_only(self, names: Collection[str]) -> set[str]:
-        """Sets the other videos aside, and returns the keys of all the entries' work."""
-        moved, keys = 0, set()
-        for entry in self._ledger:
-            if entry.name != _COLLECTION:
-                keys |= {entry.staging, entry.notes.get("discovery", "")}
-                moved += entry.name not in names and self._ledger.set_aside(entry)
-        if moved:
-            _log.warning(
-                "earlier results of videos that failed or are not among the inputs (%d) now lie in "
-                "%s; a run that includes such a video brings them back",
-                moved,
-                self._ledger.aside,
-            )
-        return keys
-
-    def _write_record(self, record: Mapping[str, object], *, finished: bool) -> None:
-        # By way of the work folder, so that a kill leaves no temporary file among the results.
-        staged = self.work / "record" / stored.RECORD
-        write_json(staged, {"format": stored.FORMAT, "finished": finished, **record})
-        staged.replace(self._ledger.root / stored.RECORD)
+        if not finished:
+            shutil.rmtree(staging, ignore_errors=True)
+        record = {"format": stored.FORMAT, "finished": finished, **record}
+        write_json(staging / stored.RECORD, record)
+        names = (_TABLE, _PAGE, stored.RECORD) if finished else (stored.RECORD,)
+        files = self._ledger[COLLECTION].files | {name: checksum(staging / name) for name in names}
+        self._ledger.publish(Entry(COLLECTION, files, staging.name, {}))
 
 
 def _has_content(path: Path) -> bool:

@@ -33,6 +33,7 @@ class Frames:
     ) -> None:
         self._video, self._on_frame = video, on_frame
         self.size, self.times, self.masked = video.size, video.times, masked
+        self.timed = video.timed
         shelf = shelf or Shelf()
         self.cached, self.resumable, self.timed = shelf.cached, shelf.resumable, video.timed
 

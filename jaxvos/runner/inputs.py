@@ -1,5 +1,6 @@
 """Turns what a caller gives as videos and tags into a named, tagged collection."""
 
+import functools
 import logging
 import os
 from collections.abc import Iterable, Mapping, Sequence
@@ -8,9 +9,10 @@ from typing import Any
 import numpy.typing as npt
 
 from jaxvos.errors import UsageError
-from jaxvos.io import ArrayVideo, Video, find_videos, read_tags
+from jaxvos.io import ArrayVideo, Found, Video, read_tags, search
 from jaxvos.io.names import folded
 from jaxvos.recipes.base import Recipe
+from jaxvos.results import some_of
 
 PathLike = str | os.PathLike[str]
 Source = PathLike | Video | npt.ArrayLike
@@ -20,10 +22,11 @@ Classes = str | Sequence[str]
 _log = logging.getLogger(__name__)
 
 
-def gather(sources: Sources, out: PathLike | None) -> list[Video]:
-    """The videos of the paths, found as on the command line, and then the others in order."""
+def gather(sources: Sources, out: PathLike | None, frame_rate: float | None = None) -> Found:
+    """Returns the videos of the paths, found as on the command line, and then the others."""
+    found, array = Found([], {}, []), functools.partial(ArrayVideo, frame_rate=frame_rate)
     if isinstance(sources, Mapping):
-        videos: list[Video] = [ArrayVideo(array, str(name)) for name, array in sources.items()]
+        found.videos.extend(array(frames, str(name)) for name, frames in sources.items())
     else:
         is_one = isinstance(sources, str) or hasattr(sources, "ndim")
         items: list[Any] = [sources] if is_one or not isinstance(sources, Iterable) else [*sources]
@@ -31,14 +34,14 @@ def gather(sources: Sources, out: PathLike | None) -> list[Video]:
             items = [items]  # They are the frames of one video.
         paths = [item for item in items if isinstance(item, str | os.PathLike)]
         others = [item for item in items if not isinstance(item, str | os.PathLike)]
-        videos = find_videos(paths, exclude=out) if paths else []
+        found = search(paths, exclude=out, frame_rate=frame_rate) if paths else found
         for number, item in enumerate(others):
             name = f"video{number}" if len(others) > 1 else "video"
-            videos.append(item if isinstance(item, Video) else ArrayVideo(item, name))
-    if not videos:
+            found.videos.append(item if isinstance(item, Video) else array(item, name))
+    if not found.videos:
         raise UsageError("no input is given")
-    _check_names(videos)
-    return videos
+    _check_names(found.videos)
+    return found
 
 
 def _check_names(videos: Sequence[Video]) -> None:
@@ -57,7 +60,7 @@ def assign_tags(
     tags: PathLike | Mapping[str, Classes] | None,
     classes: Classes | None,
 ) -> dict[str, tuple[str, ...]]:
-    """Each video's classes, as the recipe spells them: its own tags, and those given to all."""
+    """Returns each video's own tags and those given to all, as the recipe spells them."""
     names = [video.name for video in videos]
     own: Mapping[str, Classes]
     if tags is None or isinstance(tags, Mapping):
@@ -67,7 +70,7 @@ def assign_tags(
     else:
         own, unmatched = read_tags(tags, names)
         if unmatched:
-            _log.warning("%s: no video matches these rows: %s", tags, _some(unmatched))
+            _log.warning("%s: no video matches these rows: %s", tags, some_of(unmatched))
 
     def spelt(given: Classes) -> list[str]:
         typed = given.split(",") if isinstance(given, str) else given
@@ -77,11 +80,6 @@ def assign_tags(
     assigned = {name: tuple(dict.fromkeys(spelt(own.get(name, ())) + common)) for name in names}
     if recipe.needs_tags and (untagged := [name for name in names if not assigned[name]]):
         raise UsageError(
-            f"this recipe needs tags or classes, and there are none for {_some(untagged)}"
+            f"this recipe needs tags or classes, and there are none for {some_of(untagged)}"
         )
     return assigned
-
-
-def _some(names: Sequence[str], shown: int = 10) -> str:
-    more = f" and {len(names) - shown} more" if len(names) > shown else ""
-    return ", ".join(map(repr, names[:shown])) + more

@@ -8,26 +8,30 @@ import contextlib
 import hashlib
 import os
 import shutil
-import zlib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from pathlib import Path, PurePath
 from typing import Any, NamedTuple
 
 from jaxvos.errors import UsageError, VideoError
 from jaxvos.io import stored, write_json
+from jaxvos.io.atomic import checksum, in_the_way, is_replaceable
+from jaxvos.runner.packing import digest
 
 HIDDEN = ".jaxvos"
 """The folder, within an output folder, of all that is not a result."""
 
+COLLECTION = ""
+"""The name of the entry for the run record, the summary and the report."""
+
 
 class Entry(NamedTuple):
-    """What was written for one video, or under the name "" for the whole collection.
+    """What was written for one video, or for the whole collection.
 
     Attributes:
         name: The video's.
         files: The checksum of each, by its path below the output folder, in the order of writing.
         staging: The work folder that they come from.
-        notes: What a later run needs in order to reuse them.
+        notes: What a later run needs in order to reuse them. Empty if they cannot be trusted.
     """
 
     name: str
@@ -35,18 +39,10 @@ class Entry(NamedTuple):
     staging: str
     notes: dict[str, Any]
 
-
-def checksum(path: Path) -> int:
-    """A file's CRC-32."""
-    crc = 0
-    with path.open("rb") as file:
-        while block := file.read(1 << 20):
-            crc = zlib.crc32(block, crc)
-    return crc
-
-
-def _holds(path: Path, crc: int | None) -> bool:
-    return path.is_file() and checksum(path) == crc
+    @property
+    def source(self) -> str | None:
+        """The fingerprint of the video that was segmented, if it is known."""
+        return self.notes.get("source")
 
 
 class Ledger:
@@ -55,97 +51,110 @@ class Ledger:
     Attributes:
         root: The output folder.
         work: Holds what can be computed again.
-        aside: Holds, laid out as in `root`, the results of videos that the last run did not finish.
+        aside: Holds the results that had to make way.
+        entries: Holds a file for each entry.
     """
 
     def __init__(self, root: Path) -> None:
         self.root = root
-        self.work, self.aside, self._entries = (
+        self.work, self.aside, self.entries = (
             root / HIDDEN / name for name in ("work", "aside", "ledger")
         )
 
     def __iter__(self) -> Iterator[Entry]:
-        return filter(None, map(_read, sorted(self._entries.glob("*.json"))))
+        """Yields the videos' entries."""
+        entries = map(self._read, sorted(self.entries.glob("*.json")))
+        return (entry for entry in entries if entry and entry.name != COLLECTION)
 
     def __getitem__(self, name: str) -> Entry:
-        return _read(self._path(name)) or Entry(name, {}, "", {})
+        return self._read(self._path(name)) or Entry(name, {}, "", {})
 
-    def strangers(self, files: Mapping[str, int], paths: Iterable[str]) -> list[str]:
-        """Those of the paths that hold something other than what an entry's `files` list."""
-        there = (path for path in paths if os.path.lexists(self.root / path))
-        return [path for path in there if not _holds(self.root / path, files.get(path))]
+    def is_edited(self, name: str) -> bool:
+        """Returns whether a video's result has a file that is not as jaxvos wrote it.
+
+        A file that was deleted is no edit, since nothing is lost by making it again.
+        """
+        files = {stored.tracks_path(name): None, **self[name].files}
+        return not all(is_replaceable(self.root / path, [crc]) for path, crc in files.items())
 
     def publish(self, entry: Entry) -> None:
         """Replaces a video's files by those that are staged, and keeps the rest that are listed.
 
         Raises:
-            VideoError: A file that jaxvos did not write is in the way. Nothing has changed.
+            VideoError: A file that is not replaceable is in the way. Nothing has changed.
         """
-        staging, earlier = self.work / entry.staging, self[entry.name].files
-        fresh = {path: crc for path, crc in entry.files.items() if (staging / path).exists()}
-        for path in self.strangers(earlier, fresh):
-            if not _holds(self.root / path, fresh[path]):
+        staging, earlier = self.work / entry.staging, self[entry.name]
+        fresh = [path for path in entry.files if (staging / path).exists()]
+        stale = [path for path in reversed(earlier.files) if path not in entry.files]
+        for path in (*stale, *fresh):
+            ours = earlier.files.get(path), entry.files.get(path)
+            if not is_replaceable(self.root / path, ours):
                 raise VideoError(in_the_way(self.root / path))
-        if fresh or entry.files != earlier:
+        if fresh or entry != earlier:
             for folder in {(self.root / path).parent for path in fresh}:
                 folder.mkdir(parents=True, exist_ok=True)
-            for path, crc in reversed(earlier.items()):
-                if (path in fresh or path not in entry.files) and _holds(self.root / path, crc):
-                    (self.root / path).unlink()
-            record = {"format": stored.FORMAT, **entry._asdict()}
-            write_json(self._path(entry.name), record, indent=None)
+            for path in (*reversed(fresh), *stale):
+                (self.root / path).unlink(missing_ok=True)
+            self._write(entry)
             _move(fresh, staging, self.root)
-            _tidy(earlier, self.root)
+            _tidy(stale, self.root)
         shutil.rmtree(staging, ignore_errors=True)
 
-    def recover(self, name: str) -> None:
-        """Brings a video's files back from aside, and finishes a `publish` that was cut short."""
-        _, files, staging, _ = self[name]
-        missing = [path for path in files if not os.path.lexists(self.root / path)]
-        staged = self.work / staging
-        _move((path for path in missing if _holds(staged / path, files[path])), staged, self.root)
-        _move(missing, self.aside, self.root)
-        _tidy(missing, self.aside)
+    def recover(self, entry: Entry) -> None:
+        """Finishes a `publish` that was cut short."""
+        missing = [path for path in entry.files if not os.path.lexists(self.root / path)]
+        staged = self.work / entry.staging
+        whole = (p for p in missing if (staged / p).is_file())
+        _move([p for p in whole if checksum(staged / p) == entry.files[p]], staged, self.root)
+        if not entry.notes:  # Up to 0.2.0, a result that was set aside stayed in this ledger.
+            _move(missing, self.aside, self.root)
 
-    def set_aside(self, entry: Entry) -> bool:
-        """Takes a video's unchanged files out of the results, and says whether there were any."""
-        present = [p for p, crc in reversed(entry.files.items()) if _holds(self.root / p, crc)]
-        _move(present, self.root, self.aside)
-        _tidy(present, self.root)
-        return bool(present)
+    def transfer(self, name: str, target: "Ledger") -> None:
+        """Moves a video's entry and files to another folder. Repeating it finishes a cut one."""
+        entry = self[name]
+        if entry.files:
+            target._write(entry)
+            _move(reversed(entry.files), self.root, target.root)
+            self.forget(name)
+
+    def forget(self, name: str) -> None:
+        """Drops a video's entry."""
+        self._path(name).unlink(missing_ok=True)
 
     def _path(self, name: str) -> Path:
-        return self._entries / f"{hashlib.sha256(os.fsencode(name)).hexdigest()[:32]}.json"
+        return self.entries / f"{hashlib.sha256(os.fsencode(name)).hexdigest()[:32]}.json"
+
+    def _write(self, entry: Entry) -> None:
+        record = {"format": stored.FORMAT, **entry._asdict(), "digest": digest(*entry)}
+        write_json(self._path(entry.name), record, indent=None)
+
+    def _read(self, path: Path) -> Entry | None:
+        with contextlib.suppress(UsageError), stored.reading(path, "ledger") as data:
+            entry = Entry(*(data[field] for field in Entry._fields))
+            if path == self._path(entry.name) and all(
+                map(_stays_below, [entry.staging, *entry.files.keys()])
+            ):
+                return entry if data.get("digest") == digest(*entry) else entry._replace(notes={})
+        return None
 
 
-def in_the_way(path: Path) -> str:
-    """Says why a file stops the work."""
-    return f"{path} was not written by jaxvos, or has been changed since; move it away"
-
-
-def _read(path: Path) -> Entry | None:
-    with contextlib.suppress(UsageError), stored.reading(path, "ledger") as data:
-        entry = Entry(*(data[field] for field in Entry._fields))
-        paths = map(PurePath, [entry.staging, *entry.files])
-        if not any(path.anchor or ".." in path.parts for path in paths):
-            return entry
-    return None
+def _stays_below(path: str) -> bool:
+    return not (PurePath(path).anchor or ".." in PurePath(path).parts or "\0" in path)
 
 
 def _move(paths: Iterable[str], source: Path, target: Path) -> None:
-    for path in paths:
-        if (source / path).exists():
-            (target / path).parent.mkdir(parents=True, exist_ok=True)
-            shutil.move(source / path, target / path)
+    """Moves those of the files that exist, and never onto another."""
+    moved = [p for p in paths if (source / p).is_file() and not os.path.lexists(target / p)]
+    for path in moved:
+        (target / path).parent.mkdir(parents=True, exist_ok=True)
+        shutil.move(source / path, target / path)
+    _tidy(moved, source)
 
 
 def _tidy(paths: Iterable[str], root: Path) -> None:
     """Removes the folders of these paths that are empty now."""
-    folders = {folder for parent in {PurePath(p).parent for p in paths} for folder in _up(parent)}
+    parents = {PurePath(path).parent for path in paths}
+    folders = {folder for parent in parents for folder in [parent, *parent.parents][:-1]}
     for folder in sorted(folders, reverse=True):
         with contextlib.suppress(OSError):
             (root / folder).rmdir()
-
-
-def _up(folder: PurePath) -> list[PurePath]:
-    return [folder, *folder.parents][:-1]

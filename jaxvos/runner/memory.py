@@ -20,6 +20,8 @@ from jaxvos.runner.tasks import Order, Task
 class Memory:
     """Keeps the masks deflated, at a few kilobytes each."""
 
+    edited: frozenset[str] = frozenset()
+
     def shelf(self, key: str) -> Shelf:
         """An empty one."""
         return Shelf()
@@ -43,7 +45,7 @@ def _deflated(order: Order, recipe: Recipe[Any, Any], report: Report) -> VideoRe
             yield mask
 
     read = functools.partial(_inflate, packed, tasks.mask_dtype(len(kept)), order.video.size)
-    return result_of(order, locate(kept, passing()), read)
+    return result_of(order, locate(kept, passing()), read, order.damage)
 
 
 def _inflate(packed: list[bytes], dtype: np.dtype, size: Size, frame: int) -> np.ndarray:

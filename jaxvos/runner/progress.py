@@ -1,6 +1,8 @@
-"""Progress bars, which follow a recipe by the frames that it reads and the masks that it gives."""
+"""Progress, which follows a recipe by the frames that it reads and the masks that it gives."""
 
+import sys
 import threading
+import time
 from collections.abc import Callable, Iterator, Mapping
 
 import numpy as np
@@ -9,25 +11,35 @@ from tqdm.auto import tqdm
 Report = Callable[[float], None]
 """Takes the share of one video's work that is done."""
 
+LINE_SECONDS = 30.0
+"""The time between lines of progress in a log."""
+
+_LINE = "{desc} {percentage:3.0f}%  {n_fmt}/{total_fmt} {unit}s  [{elapsed}<{remaining}]"
+
 
 class Bar:
-    """The bar of one stage over the whole collection.
+    """One stage's progress: a bar in terminals and notebooks, and elsewhere a line now and then.
 
     Args:
         stage: Its label.
         sizes: How many units each video counts, by its name.
         unit: What is counted.
-        shown: Whether to draw it.
+        shown: Whether to show it.
     """
 
     def __init__(self, stage: str, sizes: Mapping[str, int], unit: str, shown: bool) -> None:
         self._sizes, self._done = sizes, dict.fromkeys(sizes, 0)
         self._lock = threading.Lock()
+        self._count, self._total = 0, sum(sizes.values())
+        self._stage, self._unit = f"{stage:8}", unit
+        drawn = sys.stderr.isatty() or "ipykernel" in sys.modules if shown else False
+        self._logged = shown and not drawn and self._total > 0
+        self._started = self._printed = time.monotonic()
         self._bar = tqdm(
-            desc=f"{stage:8}",
-            total=sum(sizes.values()),
+            desc=self._stage,
+            total=self._total,
             unit=unit,
-            disable=not shown,
+            disable=not drawn,
             mininterval=0.5,
             smoothing=0.02,
         )
@@ -35,13 +47,24 @@ class Bar:
     def report(self, name: str, share: float) -> None:
         """Notes how far a video is."""
         with self._lock:
-            done = int(share * self._sizes[name])
-            self._bar.update(done - self._done[name])
-            self._done[name] = done
+            step = int(share * self._sizes[name]) - self._done[name]
+            self._done[name] += step
+            self._count += step
+            self._bar.update(step)
+            if time.monotonic() - self._printed >= LINE_SECONDS:
+                self._print()
 
     def close(self) -> None:
-        """Ends its line."""
+        """Ends the bar, or prints the last line."""
         self._bar.close()
+        self._print()
+
+    def _print(self) -> None:
+        self._printed = time.monotonic()
+        if self._logged:
+            elapsed = self._printed - self._started
+            text = {"prefix": self._stage, "unit": self._unit, "bar_format": _LINE}
+            print(tqdm.format_meter(self._count, self._total, elapsed, **text), file=sys.stderr)
 
 
 class Meter:

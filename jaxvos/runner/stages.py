@@ -1,14 +1,13 @@
 """The one loop over a collection: discover in each video, select among all, segment each."""
 
 import contextlib
-import errno
+import copy
 import functools
 import logging
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from typing import Any, Protocol
 
-from jaxvos.errors import VideoError
 from jaxvos.io import Video
 from jaxvos.recipes.base import Recipe
 from jaxvos.results import Results, VideoResult
@@ -27,14 +26,18 @@ _log = logging.getLogger(__name__)
 class Destination(Protocol):
     """Where a run's work goes."""
 
+    @property
+    def edited(self) -> Container[str]:
+        """The videos that take part in selection, and are not to be segmented."""
+
     def shelf(self, key: str) -> Shelf:
         """The place of the discovery that has this key."""
 
     def task(self, order: Order) -> Task:
         """What a worker must do for a video's result."""
 
-    def finish(self, order: Order, outcome: Any) -> VideoResult:
-        """Takes what that task returned."""
+    def finish(self, order: Order, outcome: Any) -> VideoResult | None:
+        """Takes what that task returned. Returns None if the video has been edited meanwhile."""
 
 
 class Run:
@@ -46,10 +49,12 @@ class Run:
 
     Attributes:
         results: What there is so far.
+        sources: The fingerprint of each video that has been opened.
     """
 
     def __init__(self, executor: Executor, *, progress: bool) -> None:
         self.results = Results({}, {}, {})
+        self.sources: dict[str, str] = {}
         self._executor, self._progress = executor, progress
         self._videos: dict[str, Video] = {}
         self._contents: dict[str, str] = {}
@@ -58,12 +63,19 @@ class Run:
         """Counts each video's frames and, if its work is to be kept, hashes it. Names differ."""
         self._videos = {video.name: video for video in videos}
 
-        def take(name: str, opened: tuple[Video, str]) -> None:
-            self._videos[name], self._contents[name] = opened
+        def take(name: str, opened: tuple[Video, str, str]) -> None:
+            self._videos[name], self.sources[name], self._contents[name] = opened
 
         shown = self._progress and len(videos) > _QUICK_TO_OPEN
         bar = Bar("open", dict.fromkeys(self._videos, 1), "video", shown)
         self._map("open", lambda v: functools.partial(tasks.open_video, v, hashed), take, bar)
+
+    def rename(self, names: Mapping[str, str]) -> None:
+        """Gives each video the name that `names` has for it."""
+        self._videos = {names[name]: copy.copy(video) for name, video in self._videos.items()}
+        self._contents = {names[name]: content for name, content in self._contents.items()}
+        for name, video in self._videos.items():
+            video.name = name
 
     def load(self) -> dict[str, object]:
         """Loads the networks, and returns the run record's entries on them and on the machine."""
@@ -115,13 +127,14 @@ class Run:
             for name, choice in zip(names, choices, strict=True)
         }
 
-        done: dict[str, VideoResult] = {}
+        done: dict[str, VideoResult | None] = {}
         self._map(
             "segment",
             lambda video: destination.task(orders[video.name]),
             lambda name, outcome: done.update({name: destination.finish(orders[name], outcome)}),
+            without=destination.edited,
         )
-        self.results.videos.update({name: done[name] for name in self.pending})
+        self.results.videos.update({name: r for name in self.pending if (r := done.get(name))})
 
     def _map(
         self,
@@ -129,12 +142,14 @@ class Run:
         task_of: Callable[[Video], Task],
         take: Callable[[str, Any], None],
         bar: Bar | None = None,
+        without: Container[str] = (),
     ) -> None:
-        frames = {} if bar else {name: len(video) for name, video in self.pending.items()}
+        videos = {name: video for name, video in self.pending.items() if name not in without}
+        frames = {} if bar else {name: len(video) for name, video in videos.items()}
         bar = bar or Bar(stage, frames, "frame", self._progress)
         with self._timed(stage), contextlib.closing(bar):
             work = {}
-            for name, video in self.pending.items():
+            for name, video in videos.items():
                 with self._reported(name):
                     work[name] = task_of(video)
             with contextlib.closing(self._executor.map(work, bar.report)) as outcomes:
@@ -153,8 +168,7 @@ class Run:
     def _reported(self, name: str) -> Iterator[None]:
         try:
             yield
-        except (VideoError, OSError) as error:
-            if getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT):
-                raise  # Every later video would fail too.
-            self.results.failures[name] = str(error)
-            _log.error("%s", error if name in str(error) else f"{name}: {error}")
+        except Exception as error:
+            cause = self.results.failures[name] = tasks.cause_of(error)
+            is_named = name in cause and not cause.startswith("unexpected")
+            _log.error("%s", cause if is_named else f"{name}: {cause}")

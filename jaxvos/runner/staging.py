@@ -1,44 +1,54 @@
 """Makes the files that a video's result lacks, in a work folder from which they are published."""
 
+import contextlib
 import functools
 import itertools
 import shutil
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from jaxvos.io import OverlayWriter, read_mask, stored, write_json, write_mask
+from jaxvos.errors import UsageError, VideoError
+from jaxvos.io import OverlayWriter, Video, read_mask, stored, write_json, write_mask
+from jaxvos.io.atomic import checksum
 from jaxvos.recipes.base import Recipe
 from jaxvos.results import VideoResult
 from jaxvos.runner import tasks
 from jaxvos.runner.collect import Located, locate, result_of
 from jaxvos.runner.frames import Frames
-from jaxvos.runner.ledger import Entry, Ledger, checksum
+from jaxvos.runner.ledger import Entry, Ledger
 from jaxvos.runner.packing import digest
 from jaxvos.runner.progress import Report
 from jaxvos.runner.shelf import Shelf
 from jaxvos.runner.tasks import Order
 
 
+class Staged(NamedTuple):
+    """A video's new entry, and why it lacks the overlay that was asked for, if it does."""
+
+    entry: Entry
+    overlay_failure: str | None
+
+
 def staging_key(order: Order) -> str:
-    """Covers all that a video's mask files depend on."""
+    """Returns a hash of all that a video's mask files depend on."""
     return digest(order.video.name, order.discovery, order.choice.plan)
 
 
 def stage(
     order: Order, ledger: Ledger, overlays: bool, recipe: Recipe[Any, Any], report: Report
-) -> Entry:
-    """Returns the video's new entry. Published files that are still right are not made again."""
+) -> Staged:
+    """Returns what it has staged. Published files that are still right are not made again."""
     video, key = order.video, staging_key(order)
     root, staging, earlier = ledger.root, ledger.work / key, ledger[video.name]
     masks = [stored.mask_path(video.name, stem) for stem in video.stems]
     overlay, tracks = stored.overlay_path(video.name), stored.tracks_path(video.name)
-    valid = earlier.files if earlier.staging == key else {}
+    valid = earlier.files if earlier.staging == key and earlier.notes else {}
 
     def is_published(path: str) -> bool:
-        return path in valid and (root / path).exists()
+        return path in valid and _is_whole(root / path)
 
     if all(map(is_published, masks)):
         home, located = root, Located(earlier.notes["kept"], earlier.notes["tables"])
@@ -46,43 +56,53 @@ def stage(
     else:
         home, located = staging, _stage_masks(order, staging, masks, recipe, report)
         files = {path: checksum(staging / path) for path in masks}
-    result = stored_result(order, located, home)
+    result = stored_result(order, located, home, None)
 
-    labels = [*result.labels.values()]
+    labels, failure = [*result.labels.values()], None
     (staging / overlay).unlink(missing_ok=True)
     if is_published(overlay) and earlier.notes["labels"] == labels:
         files[overlay] = valid[overlay]
     elif overlays and labels:
-        _write_overlay(staging / overlay, result, report)
-        files[overlay] = checksum(staging / overlay)
+        try:
+            _write_overlay(staging / overlay, video, result, report)
+            files[overlay] = checksum(staging / overlay)
+        except Exception as error:
+            failure = tasks.cause_of(error)
 
-    write_json(staging / tracks, _tracks(result), indent=None)
+    damage = (earlier.notes["damage"] if valid else None) or order.damage
+    write_json(staging / tracks, _tracks(video, result, damage), indent=None)
     files[tracks] = checksum(staging / tracks)
     if home == root and is_published(tracks) and valid[tracks] == files[tracks]:
         (staging / tracks).unlink()
 
-    tables = [list(table) for table in located.tables]
-    notes = {"discovery": order.discovery, "kept": located.kept, "labels": labels, "tables": tables}
-    return Entry(video.name, files, key, notes)
+    notes = {"discovery": order.discovery, **located._asdict(), "labels": labels, "damage": damage}
+    return Staged(Entry(video.name, files, key, notes), failure)
 
 
-def stored_result(order: Order, located: Located, root: Path) -> VideoResult:
-    """The result whose masks lie below `root`."""
+def stored_result(order: Order, located: Located, root: Path, damage: str | None) -> VideoResult:
+    """Returns the result whose masks lie below `root`."""
     read = functools.partial(_read_mask, root, order.video.name, order.video.stems)
-    return result_of(order, located, read)
+    return result_of(order, located, read, damage)
+
+
+def _is_whole(path: Path) -> bool:
+    """A power cut can leave a renamed file empty."""
+    return path.exists() and path.stat().st_size > 0
 
 
 def _stage_masks(
     order: Order, staging: Path, names: Sequence[str], recipe: Recipe[Any, Any], report: Report
 ) -> Located:
-    def is_whole(name: str) -> bool:  # A power cut can leave a renamed file empty.
-        return (staging / name).exists() and (staging / name).stat().st_size > 0
+    def is_readable(name: str) -> bool:
+        with contextlib.suppress(VideoError):
+            return read_mask(staging / name).shape[::-1] == order.video.size
+        return False
 
     shelf = Shelf(staging)
     kept = shelf.get("kept")
     if kept is None:
         shutil.rmtree(staging / "masks", ignore_errors=True)
-    done = list(itertools.takewhile(is_whole, names))
+    done = list(itertools.takewhile(is_readable, names))
     masks: Iterator[np.ndarray] = iter(())
     if len(done) < len(names):
         earlier, (kept, masks) = kept, tasks.segment(order, shelf, len(done), recipe, report)
@@ -94,14 +114,16 @@ def _stage_masks(
     def every_mask() -> Iterator[np.ndarray]:
         yield from (read_mask(staging / name) for name in done)
         for name, mask in zip(names[len(done) :], masks, strict=True):
-            write_mask(staging / name, mask, objects=len(kept))
+            try:
+                write_mask(staging / name, mask, objects=len(kept))
+            except UsageError as error:  # The recipe's fault, and no reason to stop the others.
+                raise VideoError(str(error)) from error
             yield mask
 
     return locate(kept, every_mask())
 
 
-def _write_overlay(path: Path, result: VideoResult, report: Report) -> None:
-    video = result.video
+def _write_overlay(path: Path, video: Video, result: VideoResult, report: Report) -> None:
     # The report moves no bar here, but it is where an interrupted thread stops.
     images = Frames(video, lambda _: report(1.0)).frames(range(len(video)), video.size)
     with OverlayWriter(path, video.size, result.labels) as overlay:
@@ -109,8 +131,7 @@ def _write_overlay(path: Path, result: VideoResult, report: Report) -> None:
             overlay.write(image, mask, time)
 
 
-def _tracks(result: VideoResult) -> dict[str, Any]:
-    video = result.video
+def _tracks(video: Video, result: VideoResult, damage: str | None) -> dict[str, Any]:
     objects = [
         {
             "id": item.id,
@@ -138,6 +159,7 @@ def _tracks(result: VideoResult) -> dict[str, Any]:
         "images": video.image_names,
         "numbers": result.numbers.tolist(),
         "source_frames": video.source_length,
+        **({"damage": damage} if damage else {}),
     }
 
 

@@ -1,12 +1,15 @@
 """The work on one video, which may run in any thread or on any machine."""
 
+import concurrent.futures
+import errno
 import itertools
+import logging
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from jaxvos.errors import VideoError
+from jaxvos.errors import JaxvosError, VideoError
 from jaxvos.io import Video
 from jaxvos.io.masks import MAX_INDEXED_OBJECTS, MAX_OBJECTS
 from jaxvos.recipes.base import Choice, Recipe
@@ -18,6 +21,8 @@ from jaxvos.runner.shelf import Shelf
 
 Task = Callable[[Recipe[Any, Any], Report], Any]
 """One of the functions here with its own arguments bound. Running it twice does no harm."""
+
+_log = logging.getLogger(__name__)
 
 
 class Order(NamedTuple):
@@ -35,11 +40,31 @@ class Order(NamedTuple):
     found: Shelf
     choice: Choice
 
+    @property
+    def damage(self) -> str | None:
+        """What reading has revealed so far, here or wherever discovery ran."""
+        return self.video.damage or self.found.get("damage")
 
-def open_video(video: Video, hashed: bool, *_: object) -> tuple[Video, str]:
-    """Returns the video with its frames counted and, if `hashed`, a hash of what it shows."""
-    shown = video.size, video.times, video.numbers, video.stems
-    return video, digest(shown, video.fingerprint()) if hashed else ""
+
+def cause_of(error: Exception) -> str:
+    """Returns one line on an error in one video's work. One that ends the run is raised again."""
+    is_full = getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT)
+    if isinstance(error, VideoError | OSError) and not is_full:
+        return str(error)
+    if is_full or isinstance(error, JaxvosError | concurrent.futures.CancelledError):
+        raise error
+    _log.debug("an unexpected error", exc_info=error)
+    return " ".join(f"unexpected error: {type(error).__name__}: {error}".split())
+
+
+def open_video(video: Video, hashed: bool, *_: object) -> tuple[Video, str, str]:
+    """Returns the video with its frames counted and, if `hashed`, two hashes.
+
+    The first is of its source, and the second of what it shows of that.
+    """
+    shown = video.size, video.times, video.timed, video.numbers, video.stems
+    source = video.fingerprint() if hashed else ""
+    return video, source, digest(shown, source) if hashed else ""
 
 
 def prepare(recipe: Recipe[Any, Any], _: Report) -> dict[str, object]:
@@ -56,6 +81,7 @@ def discover(
     if summary is missing or shelf.get("payload", missing) is missing:
         clip = Frames(video, Meter(report, len(video), reading=1.0).read, shelf)
         summary, payload = recipe.discover(clip, tags)
+        shelf.put("damage", video.damage)
         shelf.put("payload", payload)
         shelf.put("summary", summary)
     return pack(summary)

@@ -19,13 +19,13 @@ def export(folder: str | os.PathLike[str], format: str, to: str | os.PathLike[st
     Args:
         folder: The `out` of a finished run.
         format: "coco" or "ytvis" for one JSON file, or "cvat" for an XML file for each video.
-        to: The file, or for "cvat" the folder. Only an earlier export is overwritten.
+        to: The file, or for "cvat" the folder. Only an unchanged export is replaced.
 
     Returns:
         The number of videos.
 
     Raises:
-        UsageError: The call is wrong, or the run is unfinished.
+        UsageError: The call is wrong, the run is unfinished, or a file is in the way.
         VideoError: A mask is missing or does not fit its video.
     """
     if format not in _WRITERS:

@@ -1,6 +1,7 @@
 """COCO and YouTube-VIS, which share their run-length encoding. Both are written as a stream."""
 
 import functools
+import itertools
 import json
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -10,14 +11,15 @@ import numpy as np
 import pycocotools.mask
 
 from jaxvos.classes import COCO_CLASSES, COCO_IDS
-from jaxvos.io.export.run import Shape, StoredVideo
-from jaxvos.io.export.target import MARK, open_target
+from jaxvos.io.atomic import guarded_paths
+from jaxvos.io.export.run import MARK, Shape, by_frame, by_object
+from jaxvos.io.tracks import StoredVideo
 
 _FIRST_OTHER_ID = 1000
 
 
 def write_coco(videos: Sequence[StoredVideo], path: Path) -> None:
-    """A data set with an image for each frame, and an annotation for each object on it."""
+    """Writes a data set with an image for each frame, and an annotation for each object on it."""
     categories = _categories(videos)
 
     def frames() -> Iterator[tuple[int, StoredVideo, int]]:
@@ -38,11 +40,12 @@ def write_coco(videos: Sequence[StoredVideo], path: Path) -> None:
 
     def annotations() -> Iterator[dict[str, object]]:
         track_ids: dict[tuple[int, int], int] = {}
-        for image_id, (video_id, video, frame) in enumerate(frames(), 1):
-            for label, shape in video.shapes(frame):
+        first_ids = itertools.accumulate((len(video.stems) for video in videos), initial=1)
+        for video_id, (video, first_id) in enumerate(zip(videos, first_ids, strict=False), 1):
+            for frame, label, shape in by_frame(video):
                 track_id = track_ids.setdefault((video_id, label.id), len(track_ids) + 1)
                 yield {
-                    "image_id": image_id,
+                    "image_id": first_id + frame,
                     "category_id": categories[label.class_name],
                     "segmentation": _rle(video.size, shape),
                     "area": int(shape.mask.sum()),
@@ -61,7 +64,7 @@ def write_coco(videos: Sequence[StoredVideo], path: Path) -> None:
         "images": images(),
         "annotations": ({"id": i, **item} for i, item in enumerate(annotations(), 1)),
     }
-    with open_target(path) as file:
+    with guarded_paths([path]) as (temporary,), temporary.open("w", encoding="utf-8") as file:
         file.write(f'{{"info": {{"description": "{MARK}"}}')
         for name, items in sections.items():
             file.write(f',\n"{name}": ')
@@ -70,7 +73,7 @@ def write_coco(videos: Sequence[StoredVideo], path: Path) -> None:
 
 
 def write_ytvis(videos: Sequence[StoredVideo], path: Path) -> None:
-    """A list of results, one for each object, with a mask or null for each frame."""
+    """Writes a list of results, one for each object, with a mask or null for each frame."""
     categories = _categories(videos)
 
     def encode(size: tuple[int, int], shape: Shape) -> str:
@@ -88,16 +91,16 @@ def write_ytvis(videos: Sequence[StoredVideo], path: Path) -> None:
             "segmentations": [json.loads(masks.get(t, "null")) for t in range(len(video.stems))],
         }
         for video_id, video in enumerate(videos, 1)
-        for label, masks in video.by_object(functools.partial(encode, video.size))
+        for label, masks in by_object(video, functools.partial(encode, video.size))
     )
-    with open_target(path) as file:
+    with guarded_paths([path]) as (temporary,), temporary.open("w", encoding="utf-8") as file:
         _write_list(file, results)
         file.write("\n")
 
 
 def _categories(videos: Sequence[StoredVideo]) -> dict[str, int]:
-    """The id of each class that was found: COCO's own, if it has one."""
-    found = {label.class_name for video in videos for label in video.labels.values()}
+    """Returns the id of each class that was found: COCO's own, if it has one."""
+    found = {label.class_name for video in videos for label in video.objects}
     known = {name: i for name, i in zip(COCO_CLASSES, COCO_IDS, strict=True) if name in found}
     return known | {name: i for i, name in enumerate(sorted(found - set(known)), _FIRST_OTHER_ID)}
 

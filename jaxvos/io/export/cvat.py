@@ -11,8 +11,9 @@ import numpy as np
 import scipy.spatial
 
 from jaxvos.errors import UsageError
-from jaxvos.io.export.run import Label, Shape, StoredVideo
-from jaxvos.io.export.target import MARK, check_target, open_target
+from jaxvos.io.atomic import guarded_paths
+from jaxvos.io.export.run import MARK, Shape, by_object
+from jaxvos.io.tracks import StoredVideo, TrackedObject
 
 _TOLERANCE = 0.75  # Pixels. It straightens a diagonal's steps, which people could not edit.
 _FEW_CORNERS = 12  # An outline with no more than these is left exact.
@@ -29,20 +30,19 @@ def write_cvat(videos: Sequence[StoredVideo], to: Path) -> None:
         paths = [to]
     else:
         raise UsageError(f"a CVAT file holds one video, and there are {len(videos)}: name a folder")
-    for path in paths:
-        check_target(path)
-    for video, path in zip(videos, paths, strict=True):
-        with open_target(path) as file:
-            file.write(f'<?xml version="1.0" encoding="utf-8"?>\n<!-- {MARK} -->\n')
-            file.write("<annotations>\n<version>1.1</version>\n")
-            file.write(_text(_meta(video)))
-            for label, polygons in video.by_object(_points):
-                file.write(_text(_track(video, label, polygons)))
-            file.write("</annotations>\n")
+    with guarded_paths(paths) as temporaries:
+        for video, temporary in zip(videos, temporaries, strict=True):
+            with temporary.open("w", encoding="utf-8") as file:
+                file.write(f'<?xml version="1.0" encoding="utf-8"?>\n<!-- {MARK} -->\n')
+                file.write("<annotations>\n<version>1.1</version>\n")
+                file.write(_text(_meta(video)))
+                for label, polygons in by_object(video, _points):
+                    file.write(_text(_track(video, label, polygons)))
+                file.write("</annotations>\n")
 
 
 def outline(mask: np.ndarray) -> np.ndarray:
-    """One polygon along a mask's pixel edges. Cuts of no width join its parts and holes.
+    """Returns one polygon along a mask's pixel edges. Cuts of no width join its parts and holes.
 
     >>> outline(np.ones((2, 3), bool)).tolist()
     [[0, 0], [0, 2], [3, 2], [3, 0]]
@@ -77,7 +77,7 @@ def _meta(video: StoredVideo) -> Element:
     _fill(task, name=video.name, size=size, mode="interpolation", overlap=0)
     _fill(task, start_frame=0, stop_frame=size - 1)
     labels = SubElement(task, "labels")
-    for name in sorted({label.class_name for label in video.labels.values()}):
+    for name in sorted({label.class_name for label in video.objects}):
         _fill(SubElement(labels, "label"), name=name, type="polygon", attributes="")
     _fill(SubElement(task, "original_size"), width=video.size[0], height=video.size[1])
     return meta
@@ -88,7 +88,7 @@ def _fill(parent: Element, **fields: object) -> None:
         SubElement(parent, tag).text = str(value)
 
 
-def _track(video: StoredVideo, label: Label, polygons: Mapping[int, str]) -> Element:
+def _track(video: StoredVideo, label: TrackedObject, polygons: Mapping[int, str]) -> Element:
     track = Element("track", id=str(label.id), label=label.class_name, source="auto")
     for number, outside, points in _keyframes(video, polygons):
         state = {"frame": number, "outside": outside, "occluded": 0, "keyframe": 1, "z_order": 0}
