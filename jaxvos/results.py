@@ -15,7 +15,7 @@ from jaxvos.io import Video
 from jaxvos.io.drawing import draw_objects
 from jaxvos.io.preview import preview
 from jaxvos.io.tracks import TrackedObject
-from jaxvos.recipes.base import Verdict
+from jaxvos.recipes.base import Candidate
 
 __all__ = ["Masks", "Results", "TrackedObject", "VideoResult"]
 
@@ -70,7 +70,7 @@ class VideoResult:
     size: tuple[int, int]
     times: np.ndarray = dataclasses.field(repr=False)
     numbers: np.ndarray = dataclasses.field(repr=False)
-    tracklets: tuple[Verdict, ...] = dataclasses.field(repr=False)
+    tracklets: tuple[Candidate, ...] = dataclasses.field(repr=False)
     video: Video | None = dataclasses.field(repr=False)
     damage: str | None = None
 

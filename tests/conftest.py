@@ -29,8 +29,8 @@ hypothesis.settings.load_profile("seeded")
 @pytest.fixture
 def eager(monkeypatch):
     """Saves every checkpoint that a recipe offers."""
-    monkeypatch.setattr("jaxvos.runner.shelf.CHECKPOINT_SECONDS", 0)
-    monkeypatch.setattr("jaxvos.runner.shelf._WORK_PER_SAVE", 0)
+    monkeypatch.setattr("jaxvos.runner.store.CHECKPOINT_SECONDS", 0)
+    monkeypatch.setattr("jaxvos.runner.store._WORK_PER_SAVE", 0)
 
 
 @pytest.fixture(scope="session")
@@ -55,6 +55,22 @@ def unoptimised():
 def quick_compiles():
     with unoptimised():
         yield
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    return failed_if_skipped_in_ci((yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return failed_if_skipped_in_ci((yield))
+
+
+def failed_if_skipped_in_ci(report):
+    if report.skipped and os.environ.get("CI"):
+        report.outcome, report.longrepr = "failed", f"CI allows no skip: {report.longrepr}"
+    return report
 
 
 @pytest.hookimpl(wrapper=True)

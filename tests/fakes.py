@@ -4,7 +4,7 @@ import numpy as np
 
 from jaxvos import classes
 from jaxvos.io import OverlayWriter
-from jaxvos.recipes.base import Choice, Segmentation, Subject, Verdict
+from jaxvos.recipes.base import Candidate, Choice, Segmentation, Subject
 
 
 class Bright:
@@ -42,9 +42,9 @@ class Bright:
         choices = []
         for (found, length), given in zip(summaries, tags, strict=True):
             name = [*given, "cat"][0]
-            verdicts = [Verdict(name, 0, length - 1, gain if found else -0.3, found)]
+            candidates = [Candidate(name, 0, length - 1, gain if found else -0.3, found)]
             subjects = [Subject(name, 0.9, gain, name)] * found
-            choices.append(Choice((found, keep_all), subjects, verdicts))
+            choices.append(Choice((found, keep_all), subjects, candidates))
         return choices
 
     def segment(self, clip, payload, plan):

@@ -27,7 +27,7 @@ from jaxvos.recipes.base import Choice
 from jaxvos.recipes.default import Default, Detections, MaskTracker, Prompt, Tracklet
 from jaxvos.recipes.default.discover import Timeline
 from jaxvos.runner.frames import Frames
-from jaxvos.runner.shelf import Shelf
+from jaxvos.runner.store import WorkStore
 from jaxvos.vision import windows
 from tools import experiments
 from tools.benchmark.measure import markdown
@@ -136,7 +136,7 @@ def painting_table(found: Sequence[Found], choices: Sequence[Choice], judge: Jud
     scores = collections.defaultdict(list)
     for (video, _, timeline), choice in zip(found, choices, strict=True):
         with tempfile.TemporaryDirectory() as work:  # So that tracking is done once.
-            clip = Frames(video, shelf=Shelf(Path(work)))
+            clip = Frames(video, steps=WorkStore(Path(work)))
             for name in _PLAN.paintings.split(","):
                 masks = Default(experiments.load(name)).segment(clip, timeline, choice.plan).masks
                 ious = [jaccard(mask > 0, judge.truth(video, t)) for t, mask in enumerate(masks)]

@@ -67,7 +67,7 @@ class Subject(NamedTuple):
     group: str
 
 
-class Verdict(NamedTuple):
+class Candidate(NamedTuple):
     """What selection made of one tracklet.
 
     Attributes:
@@ -92,12 +92,12 @@ class Choice(NamedTuple):
         plan: What `segment` needs. A rerun keeps a video's masks if its plan is the same, so
             names and gains, which shift with the rest of the collection, stay out of it.
         subjects: The chosen objects.
-        verdicts: On the tracklets that were considered.
+        candidates: The tracklets that were considered.
     """
 
     plan: Any
     subjects: Sequence[Subject]
-    verdicts: Sequence[Verdict] = ()
+    candidates: Sequence[Candidate] = ()
 
 
 class Segmentation(NamedTuple):

@@ -45,7 +45,7 @@ def _video(name: str, result: VideoResult, has_overlay: bool) -> dict[str, objec
         for item in sorted(result.objects, key=lambda item: item.frames[:1].tolist())
     ]
     ranked = sorted(result.tracklets, key=lambda tracklet: -tracklet.gain)
-    kept, dropped = ([t for t in ranked if t.kept == verdict] for verdict in (True, False))
+    kept, dropped = ([t for t in ranked if t.kept == side] for side in (True, False))
     return {
         "name": name,
         "frames": len(result.times),

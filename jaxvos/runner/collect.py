@@ -7,9 +7,9 @@ import numpy as np
 
 from jaxvos.io import Video
 from jaxvos.io.tracks import StoredVideo, TrackedObject, find_boxes
-from jaxvos.recipes.base import Verdict
+from jaxvos.recipes.base import Candidate
 from jaxvos.results import Masks, VideoResult
-from jaxvos.runner.tasks import Order
+from jaxvos.runner.tasks import SegmentJob
 
 
 class Located(NamedTuple):
@@ -32,12 +32,12 @@ def locate(kept: list[int], masks: Iterable[np.ndarray]) -> Located:
 
 
 def result_of(
-    order: Order, located: Located, read: Callable[[int], np.ndarray], damage: str | None
+    job: SegmentJob, located: Located, read: Callable[[int], np.ndarray], damage: str | None
 ) -> VideoResult:
     """Returns a video's result, with its objects named. `read` gives a frame's mask."""
-    video, objects = order.video, []
+    video, objects = job.video, []
     for number, (index, row) in enumerate(zip(*located, strict=True), 1):
-        name, score, gain, group = order.choice.subjects[index]
+        name, score, gain, group = job.choice.subjects[index]
         table = np.array(row, int).reshape(-1, 5)
         objects.append(
             TrackedObject(number, name, float(score), float(gain), group, table[:, 0], table[:, 1:])
@@ -49,8 +49,8 @@ def result_of(
         video.times,
         video.numbers,
         tuple(
-            Verdict(name, int(first), int(last), float(gain), bool(kept))
-            for name, first, last, gain, kept in order.choice.verdicts
+            Candidate(name, int(first), int(last), float(gain), bool(kept))
+            for name, first, last, gain, kept in job.choice.candidates
         ),
         video,
         damage,
@@ -66,7 +66,7 @@ def result_from(stored: StoredVideo, video: Video | None) -> VideoResult:
         stored.size,
         stored.times,
         np.array(stored.numbers),
-        tuple(Verdict(*tracklet) for tracklet in stored.tracklets),
+        tuple(Candidate(*tracklet) for tracklet in stored.tracklets),
         video if fits else None,
         stored.damage,
     )

@@ -21,9 +21,9 @@ from jaxvos.results import Results, VideoResult
 from jaxvos.runner.aside import Aside
 from jaxvos.runner.collect import Located, result_from
 from jaxvos.runner.ledger import COLLECTION, HIDDEN, Entry, Ledger
-from jaxvos.runner.shelf import Shelf
 from jaxvos.runner.staging import Staged, stage, staging_key, stored_result
-from jaxvos.runner.tasks import Order, Task
+from jaxvos.runner.store import WorkStore
+from jaxvos.runner.tasks import SegmentJob, Task
 
 _TABLE, _PAGE = "summary.csv", "index.html"
 
@@ -112,19 +112,19 @@ class OutputFolder:
         """The output folder."""
         return self._ledger.root
 
-    def shelf(self, key: str) -> Shelf:
+    def store(self, key: str) -> WorkStore:
         """Returns what earlier runs have left under this key."""
         self._in_use.add(key)
-        return Shelf(self.work / key)
+        return WorkStore(self.work / key)
 
-    def task(self, order: Order) -> Task:
+    def task(self, job: SegmentJob) -> Task:
         """Returns the task that stages what a video's result lacks."""
-        self._in_use.add(staging_key(order))
-        return functools.partial(stage, order, self._ledger, self._overlays)
+        self._in_use.add(staging_key(job))
+        return functools.partial(stage, job, self._ledger, self._overlays)
 
-    def finish(self, order: Order, staged: Staged) -> VideoResult | None:
+    def finish(self, job: SegmentJob, staged: Staged) -> VideoResult | None:
         """Moves a video's staged files into place, and returns its result."""
-        (name, _, _, notes), source = staged.entry, self._sources[order.video.name]
+        (name, _, _, notes), source = staged.entry, self._sources[job.video.name]
         if self._ledger.is_edited(name):  # While the run was under way.
             return None
         if self._ledger[name].source != source:
@@ -133,7 +133,7 @@ class OutputFolder:
         if staged.overlay_failure:
             self._warnings.append(f"{name} has no overlay: {staged.overlay_failure}")
         located = Located(notes["kept"], notes["tables"])
-        return stored_result(order, located, self.root, notes["damage"])
+        return stored_result(job, located, self.root, notes["damage"])
 
     def settle(self, results: Results, videos: Mapping[str, Video]) -> None:
         """Adds the edited results, and sets aside those of videos that failed or were not given."""

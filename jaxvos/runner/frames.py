@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 
 from jaxvos.io import Size, Video
-from jaxvos.runner.shelf import Shelf
+from jaxvos.runner.store import WorkStore
 
 _WINDOW_BYTES = 64 << 20  # Frames held at once while reading backwards.
 _AHEAD = 2  # Frames that are decoded while the recipe works on an earlier one.
@@ -20,7 +20,7 @@ class Frames:
     Args:
         video: To read.
         on_frame: Called with the index of each frame that is served.
-        shelf: Holds the stage's checkpoint.
+        steps: Holds the results and checkpoints of the recipe's steps.
         masked: How many frames have their masks already.
     """
 
@@ -28,14 +28,13 @@ class Frames:
         self,
         video: Video,
         on_frame: Callable[[int], None] = lambda index: None,
-        shelf: Shelf | None = None,
+        steps: WorkStore | None = None,
         masked: int = 0,
     ) -> None:
         self._video, self._on_frame = video, on_frame
         self.size, self.times, self.masked = video.size, video.times, masked
-        self.timed = video.timed
-        shelf = shelf or Shelf()
-        self.cached, self.resumable, self.timed = shelf.cached, shelf.resumable, video.timed
+        steps = steps or WorkStore()
+        self.cached, self.resumable, self.timed = steps.cached, steps.resumable, video.timed
 
     def frames(self, indices: Sequence[int], size: Size) -> Iterator[np.ndarray]:
         """Streams the frames at rising or falling `indices`, as uint8 RGB scaled to `size`."""

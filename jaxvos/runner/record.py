@@ -8,6 +8,7 @@ import platform
 import uuid
 from collections.abc import Mapping
 from pathlib import Path
+from typing import NamedTuple
 
 import cv2
 
@@ -35,8 +36,20 @@ def code_digest() -> str:
     return digest.hexdigest()
 
 
-def identity(recipe: object, config: object, loaded: Mapping[str, object]) -> str:
-    """Returns a text that is equal for two runs only if one's work will do for the other.
+class Identity(NamedTuple):
+    """Texts that are equal for two runs only if one's work will do for the other.
+
+    Attributes:
+        run: For whole stages.
+        steps: For single steps, which add their own settings and networks to it.
+    """
+
+    run: str
+    steps: str
+
+
+def identity(recipe: object, config: object, loaded: Mapping[str, object]) -> Identity:
+    """Returns what stands for a recipe in the keys of its work.
 
     Args:
         recipe: The method.
@@ -44,6 +57,10 @@ def identity(recipe: object, config: object, loaded: Mapping[str, object]) -> st
         loaded: The record's entries on the networks and the machine.
     """
     if config is None and "version" not in loaded:
-        return uuid.uuid4().hex
+        return Identity(uuid.uuid4().hex, uuid.uuid4().hex)
     software = {name: value for name, value in loaded.items() if name != "device"}
-    return json.dumps([type(recipe).__name__, config, software, code_digest()], sort_keys=True)
+    unset = software if config is None else software | {"weights": None}
+    return Identity(
+        json.dumps([type(recipe).__name__, config, software, code_digest()], sort_keys=True),
+        json.dumps([type(recipe).__name__, unset, code_digest()], sort_keys=True),
+    )

@@ -15,8 +15,9 @@ from jaxvos.runner import tasks
 from jaxvos.runner.executors import Executor
 from jaxvos.runner.packing import digest, unpack
 from jaxvos.runner.progress import Bar
-from jaxvos.runner.shelf import Shelf
-from jaxvos.runner.tasks import Order, Task
+from jaxvos.runner.record import Identity
+from jaxvos.runner.store import WorkStore
+from jaxvos.runner.tasks import SegmentJob, Task
 
 _QUICK_TO_OPEN = 30  # Videos that need no bar for it.
 
@@ -30,13 +31,13 @@ class Destination(Protocol):
     def edited(self) -> Container[str]:
         """The videos that take part in selection, and are not to be segmented."""
 
-    def shelf(self, key: str) -> Shelf:
-        """The place of the discovery that has this key."""
+    def store(self, key: str) -> WorkStore:
+        """Returns the store of the work that has this key."""
 
-    def task(self, order: Order) -> Task:
-        """What a worker must do for a video's result."""
+    def task(self, job: SegmentJob) -> Task:
+        """Returns what a worker must do for a video's result."""
 
-    def finish(self, order: Order, outcome: Any) -> VideoResult | None:
+    def finish(self, job: SegmentJob, outcome: Any) -> VideoResult | None:
         """Takes what that task returned. Returns None if the video has been edited meanwhile."""
 
 
@@ -93,7 +94,7 @@ class Run:
         recipe: Recipe[Any, Any],
         destination: Destination,
         *,
-        identity: str,
+        identity: Identity,
         tags: Mapping[str, Sequence[str]],
         keep_all: bool,
     ) -> None:
@@ -106,12 +107,17 @@ class Run:
             tags: Each video's classes, as `recipe.canonical` spells them.
             keep_all: Whether to keep every confident object, not just the prominent ones.
         """
-        keys = {name: digest(identity, self._contents[name], tags[name]) for name in self.pending}
-        shelves = {name: destination.shelf(key) for name, key in keys.items()}
+        keys = {
+            name: digest(identity.run, self._contents[name], tags[name]) for name in self.pending
+        }
+        stores = {name: destination.store(key) for name, key in keys.items()}
+        steps = {n: destination.store(digest(identity.steps, self._contents[n])) for n in keys}
         summaries: dict[str, Any] = {}
         self._map(
             "discover",
-            lambda v: functools.partial(tasks.discover, v, tags[v.name], shelves[v.name]),
+            lambda v: functools.partial(
+                tasks.discover, v, tags[v.name], stores[v.name], steps[v.name]
+            ),
             lambda name, packed: summaries.update({name: unpack(packed)}),
         )
         if not summaries:
@@ -122,16 +128,16 @@ class Run:
             choices = recipe.select(
                 [summaries.pop(name) for name in names], [tags[name] for name in names], keep_all
             )
-        orders = {
-            name: Order(self._videos[name], keys[name], shelves[name], choice)
+        jobs = {
+            name: SegmentJob(self._videos[name], keys[name], stores[name], steps[name], choice)
             for name, choice in zip(names, choices, strict=True)
         }
 
         done: dict[str, VideoResult | None] = {}
         self._map(
             "segment",
-            lambda video: destination.task(orders[video.name]),
-            lambda name, outcome: done.update({name: destination.finish(orders[name], outcome)}),
+            lambda video: destination.task(jobs[video.name]),
+            lambda name, outcome: done.update({name: destination.finish(jobs[name], outcome)}),
             without=destination.edited,
         )
         self.results.videos.update({name: r for name in self.pending if (r := done.get(name))})

@@ -21,8 +21,8 @@ from jaxvos.runner.frames import Frames
 from jaxvos.runner.ledger import Entry, Ledger
 from jaxvos.runner.packing import digest
 from jaxvos.runner.progress import Report
-from jaxvos.runner.shelf import Shelf
-from jaxvos.runner.tasks import Order
+from jaxvos.runner.store import WorkStore
+from jaxvos.runner.tasks import SegmentJob
 
 
 class Staged(NamedTuple):
@@ -32,16 +32,16 @@ class Staged(NamedTuple):
     overlay_failure: str | None
 
 
-def staging_key(order: Order) -> str:
+def staging_key(job: SegmentJob) -> str:
     """Returns a hash of all that a video's mask files depend on."""
-    return digest(order.video.name, order.discovery, order.choice.plan)
+    return digest(job.video.name, job.discovery, job.choice.plan)
 
 
 def stage(
-    order: Order, ledger: Ledger, overlays: bool, recipe: Recipe[Any, Any], report: Report
+    job: SegmentJob, ledger: Ledger, overlays: bool, recipe: Recipe[Any, Any], report: Report
 ) -> Staged:
     """Returns what it has staged. Published files that are still right are not made again."""
-    video, key = order.video, staging_key(order)
+    video, key = job.video, staging_key(job)
     root, staging, earlier = ledger.root, ledger.work / key, ledger[video.name]
     masks = [stored.mask_path(video.name, stem) for stem in video.stems]
     overlay, tracks = stored.overlay_path(video.name), stored.tracks_path(video.name)
@@ -54,9 +54,9 @@ def stage(
         home, located = root, Located(earlier.notes["kept"], earlier.notes["tables"])
         files = {path: valid[path] for path in masks}
     else:
-        home, located = staging, _stage_masks(order, staging, masks, recipe, report)
+        home, located = staging, _stage_masks(job, staging, masks, recipe, report)
         files = {path: checksum(staging / path) for path in masks}
-    result = stored_result(order, located, home, None)
+    result = stored_result(job, located, home, None)
 
     labels, failure = [*result.labels.values()], None
     (staging / overlay).unlink(missing_ok=True)
@@ -69,20 +69,20 @@ def stage(
         except Exception as error:
             failure = tasks.cause_of(error)
 
-    damage = (earlier.notes["damage"] if valid else None) or order.damage
+    damage = (earlier.notes["damage"] if valid else None) or job.damage
     write_json(staging / tracks, _tracks(video, result, damage), indent=None)
     files[tracks] = checksum(staging / tracks)
     if home == root and is_published(tracks) and valid[tracks] == files[tracks]:
         (staging / tracks).unlink()
 
-    notes = {"discovery": order.discovery, **located._asdict(), "labels": labels, "damage": damage}
+    notes = {"discovery": job.discovery, **located._asdict(), "labels": labels, "damage": damage}
     return Staged(Entry(video.name, files, key, notes), failure)
 
 
-def stored_result(order: Order, located: Located, root: Path, damage: str | None) -> VideoResult:
+def stored_result(job: SegmentJob, located: Located, root: Path, damage: str | None) -> VideoResult:
     """Returns the result whose masks lie below `root`."""
-    read = functools.partial(_read_mask, root, order.video.name, order.video.stems)
-    return result_of(order, located, read, damage)
+    read = functools.partial(_read_mask, root, job.video.name, job.video.stems)
+    return result_of(job, located, read, damage)
 
 
 def _is_whole(path: Path) -> bool:
@@ -91,25 +91,25 @@ def _is_whole(path: Path) -> bool:
 
 
 def _stage_masks(
-    order: Order, staging: Path, names: Sequence[str], recipe: Recipe[Any, Any], report: Report
+    job: SegmentJob, staging: Path, names: Sequence[str], recipe: Recipe[Any, Any], report: Report
 ) -> Located:
     def is_readable(name: str) -> bool:
         with contextlib.suppress(VideoError):
-            return read_mask(staging / name).shape[::-1] == order.video.size
+            return read_mask(staging / name).shape[::-1] == job.video.size
         return False
 
-    shelf = Shelf(staging)
-    kept = shelf.get("kept")
+    store = WorkStore(staging)
+    kept = store.get("kept")
     if kept is None:
         shutil.rmtree(staging / "masks", ignore_errors=True)
     done = list(itertools.takewhile(is_readable, names))
     masks: Iterator[np.ndarray] = iter(())
     if len(done) < len(names):
-        earlier, (kept, masks) = kept, tasks.segment(order, shelf, len(done), recipe, report)
+        earlier, (kept, masks) = kept, tasks.segment(job, len(done), recipe, report)
         if done and kept != earlier:  # On another device, say. The staged ids mean nothing now.
             shutil.rmtree(staging / "masks")
-            return _stage_masks(order, staging, names, recipe, report)
-        shelf.put("kept", kept)
+            return _stage_masks(job, staging, names, recipe, report)
+        store.put("kept", kept)
 
     def every_mask() -> Iterator[np.ndarray]:
         yield from (read_mask(staging / name) for name in done)

@@ -17,7 +17,7 @@ from jaxvos.runner.frames import Frames
 from jaxvos.runner.packing import digest, pack
 from jaxvos.runner.progress import Meter, Report
 from jaxvos.runner.record import environment
-from jaxvos.runner.shelf import Shelf
+from jaxvos.runner.store import WorkStore
 
 Task = Callable[[Recipe[Any, Any], Report], Any]
 """One of the functions here with its own arguments bound. Running it twice does no harm."""
@@ -25,19 +25,21 @@ Task = Callable[[Recipe[Any, Any], Report], Any]
 _log = logging.getLogger(__name__)
 
 
-class Order(NamedTuple):
+class SegmentJob(NamedTuple):
     """What is to be segmented.
 
     Attributes:
         video: The source.
         discovery: The key of its discovery, which covers the pixels, the tags and the recipe.
         found: Holds that discovery.
+        steps: Holds the steps that have run on these pixels, under any settings.
         choice: Selection's.
     """
 
     video: Video
     discovery: str
-    found: Shelf
+    found: WorkStore
+    steps: WorkStore
     choice: Choice
 
     @property
@@ -73,29 +75,34 @@ def prepare(recipe: Recipe[Any, Any], _: Report) -> dict[str, object]:
 
 
 def discover(
-    video: Video, tags: Sequence[str], shelf: Shelf, recipe: Recipe[Any, Any], report: Report
+    video: Video,
+    tags: Sequence[str],
+    found: WorkStore,
+    steps: WorkStore,
+    recipe: Recipe[Any, Any],
+    report: Report,
 ) -> bytes:
-    """Returns the packed summary and leaves the payload on the shelf, unless both are there."""
+    """Returns the packed summary and leaves the payload in `found`, unless both are there."""
     missing = object()
-    summary = shelf.get("summary", missing)
-    if summary is missing or shelf.get("payload", missing) is missing:
-        clip = Frames(video, Meter(report, len(video), reading=1.0).read, shelf)
+    summary = found.get("summary", missing)
+    if summary is missing or found.get("payload", missing) is missing:
+        clip = Frames(video, Meter(report, len(video), reading=1.0).read, steps)
         summary, payload = recipe.discover(clip, tags)
-        shelf.put("damage", video.damage)
-        shelf.put("payload", payload)
-        shelf.put("summary", summary)
+        found.put("damage", video.damage)
+        found.put("payload", payload)
+        found.put("summary", summary)
     return pack(summary)
 
 
 def segment(
-    order: Order, shelf: Shelf, start: int, recipe: Recipe[Any, Any], report: Report
+    job: SegmentJob, start: int, recipe: Recipe[Any, Any], report: Report
 ) -> tuple[list[int], Iterator[np.ndarray]]:
     """Returns the subjects that get ids, by their indices, and the masks from the frame `start`."""
-    video, _, found, choice = order
+    video, _, found, steps, choice = job
     if len(choice.subjects) > MAX_OBJECTS:
         raise VideoError(f"{video.name}: it has more than the limit of {MAX_OBJECTS:,} objects")
     meter = Meter(report, len(video), reading=0.7)
-    clip = Frames(video, meter.read, shelf, masked=start)
+    clip = Frames(video, meter.read, steps, masked=start)
     kept, masks, first = recipe.segment(clip, found.get("payload"), choice.plan)
     dtype = mask_dtype(len(kept))
     wanted = itertools.islice(meter.masked(masks, first), start - first, None)
@@ -103,5 +110,5 @@ def segment(
 
 
 def mask_dtype(objects: int) -> np.dtype:
-    """The smallest that leaves its greatest value free, which is "void" in the data sets."""
+    """Returns the smallest that leaves its greatest value free, which is "void" in the data sets."""
     return np.dtype(np.uint8 if objects <= MAX_INDEXED_OBJECTS else np.uint16)

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from jaxvos.models import sam2
 from jaxvos.runner.packing import digest, pack, unpack
-from jaxvos.runner.shelf import Shelf
+from jaxvos.runner.store import WorkStore
 
 LEAVES = st.none() | st.booleans() | st.integers(-(2**63), 2**63) | st.text() | st.binary()
 VALUES = st.recursive(
@@ -59,7 +59,7 @@ def test_stored_data_can_name_nothing_but_a_record(tmp_path, target):
 
 
 def test_a_damaged_file_counts_as_missing(tmp_path):
-    Shelf(tmp_path).put("a", [1, 2])
-    assert Shelf(tmp_path).get("a") == [1, 2]
+    WorkStore(tmp_path).put("a", [1, 2])
+    assert WorkStore(tmp_path).get("a") == [1, 2]
     (tmp_path / "a").write_bytes((tmp_path / "a").read_bytes()[:-2])
-    assert Shelf(tmp_path).get("a", "none") == "none"
+    assert WorkStore(tmp_path).get("a", "none") == "none"

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 
 import jaxvos
 from jaxvos.recipes import registry
-from jaxvos.runner import shelf, staging
+from jaxvos.runner import staging, store
 from tests.fakes import Bright, files, results_in, save, square
 
 
@@ -126,7 +126,7 @@ AFTER = {"a": square(3, left=20), "b": square(2)}
 
 def run_until_killed(out, fuse):
     """Kills its own process just before its `fuse`-th change to the file system."""
-    shelf.CHECKPOINT_SECONDS = 0
+    store.CHECKPOINT_SECONDS = 0
 
     def burn(event, _):
         nonlocal fuse

@@ -15,7 +15,7 @@ import numpy as np
 import scipy.sparse
 from ml_collections import FrozenConfigDict
 
-from jaxvos.recipes.base import Choice, Subject, Verdict
+from jaxvos.recipes.base import Candidate, Choice, Subject
 from jaxvos.recipes.default.naming import claim, name_of
 from jaxvos.recipes.default.neighbours import consult
 from jaxvos.recipes.default.prominence import prominence
@@ -92,8 +92,8 @@ def _solve(
         Subject(names[i], float(tracklets[i].confidences.mean()), float(gains[i]), names[i])
         for i in order
     ]
-    verdicts = [
-        Verdict(names[i], int(t.frames[0]), int(t.frames[-1]), float(gains[i]), i in kept)
+    candidates = [
+        Candidate(names[i], int(t.frames[0]), int(t.frames[-1]), float(gains[i]), i in kept)
         for i, t in enumerate(tracklets)
     ]
-    return Choice([tracklets[i] for i in order], subjects, verdicts)
+    return Choice([tracklets[i] for i in order], subjects, candidates)

@@ -8,7 +8,7 @@ from ml_collections import ConfigDict, FrozenConfigDict
 from jaxvos.configs.tsai2016 import check
 from jaxvos.models import vgg
 from jaxvos.models.compiled import dtype_of
-from jaxvos.recipes.base import Choice, Clip, Segmentation, Subject, Verdict
+from jaxvos.recipes.base import Candidate, Choice, Clip, Segmentation, Subject
 from jaxvos.recipes.tsai2016.appearance import backbone
 from jaxvos.recipes.tsai2016.coselection import Node, co_select, group_by_features, ranked
 from jaxvos.recipes.tsai2016.objects import Masks, paint
@@ -73,5 +73,5 @@ def _as_choice(nodes: Sequence[Node]) -> Choice:
     for node in ranked(nodes):
         subject = Subject(node.tracklet.class_name, node.tracklet.objectness, node.gain, node.group)
         subjects.setdefault(node.tracklet.object_id, subject)
-    verdicts = [Verdict(n.tracklet.class_name, *n.tracklet.span, n.gain, n.kept) for n in nodes]
-    return Choice(list(subjects), list(subjects.values()), verdicts)
+    candidates = [Candidate(n.tracklet.class_name, *n.tracklet.span, n.gain, n.kept) for n in nodes]
+    return Choice(list(subjects), list(subjects.values()), candidates)

@@ -14,7 +14,7 @@ from jaxvos.models import sam2, vgg
 from jaxvos.models.compiled import dtype_of
 from jaxvos.models.pretrained import Pretrained
 from jaxvos.models.tracker import Sam2Tracker
-from jaxvos.recipes.base import Choice, Clip, Segmentation, Subject, Verdict
+from jaxvos.recipes.base import Candidate, Choice, Clip, Segmentation, Subject
 from jaxvos.recipes.spacetime import label_clip
 from jaxvos.recipes.wang2017 import selection
 from jaxvos.recipes.wang2017.confidence import confidence_maps
@@ -153,11 +153,11 @@ class Wang2017:
 
 def _as_choice(summary: Summary, gains: Mapping[Classes, np.ndarray]) -> Choice:
     """Returns the choice whose plan is each tag's tracks that have no negative gain."""
-    plan, subjects, verdicts = {}, [], []
+    plan, subjects, candidates = {}, [], []
     for tag, (name, score, spans, *_) in summary.items():
         rated = zip(spans, gains[tag].tolist(), strict=True)
-        verdicts += [Verdict(name, *span, gain, gain >= 0) for span, gain in rated]
+        candidates += [Candidate(name, *span, gain, gain >= 0) for span, gain in rated]
         if kept := np.flatnonzero(gains[tag] >= 0).tolist():
             plan[tag] = kept
             subjects.append(Subject(name, score, float(gains[tag][kept].sum()), name))
-    return Choice(plan, subjects, verdicts)
+    return Choice(plan, subjects, candidates)

@@ -51,8 +51,8 @@ def test_videos_without_tracklets_are_no_obstacle():
 
 def test_a_dropped_duplicate_would_lose_its_opening_cost():
     (choice,) = choose([tracklet(MIDDLE), tracklet(MIDDLE, frames=range(6, 30, 6))])
-    assert [(v.first, v.last, v.kept) for v in choice.verdicts] == [(0, 42, True), (6, 24, False)]
-    assert choice.verdicts[1].gain == pytest.approx(-CONFIG.select.opening_cost)
+    assert [(v.first, v.last, v.kept) for v in choice.candidates] == [(0, 42, True), (6, 24, False)]
+    assert choice.candidates[1].gain == pytest.approx(-CONFIG.select.opening_cost)
 
 
 def test_a_rare_class_has_an_exemplar_however_many_dogs_there_are():

@@ -18,7 +18,7 @@ from jaxvos.io import ArrayVideo
 from jaxvos.models import fcn
 from jaxvos.recipes.tsai2016 import Tsai2016, segmenters, tracking
 from jaxvos.runner.frames import Frames
-from jaxvos.runner.shelf import Shelf
+from jaxvos.runner.store import WorkStore
 
 CLASSES = ("background", "airplane", "Red ball")
 SMALL = {
@@ -121,7 +121,7 @@ def test_later_settings_do_not_repeat_the_networks_work(with_fcn, monkeypatch, t
         recipe.prepare()
         recipe._segmenter._run = segmenter = mock.Mock(wraps=recipe._segmenter._run)
         vgg.reset_mock()
-        recipe.discover(Frames(video, shelf=Shelf(tmp_path)), [])
+        recipe.discover(Frames(video, steps=WorkStore(tmp_path)), [])
         return segmenter.called, vgg.called
 
     assert networks_run() == (True, True)

@@ -12,7 +12,7 @@ from jaxvos.recipes.wang2017 import Proposals, Wang2017, classifier, recipe
 from jaxvos.recipes.wang2017.confidence import confidence_maps
 from jaxvos.runner.frames import Frames
 from jaxvos.runner.packing import pack
-from jaxvos.runner.shelf import Shelf
+from jaxvos.runner.store import WorkStore
 
 
 def tints(pixels):
@@ -118,7 +118,7 @@ def test_no_track_and_no_map_crosses_a_cut(vgg, cut_scene, settings):
 @pytest.fixture
 def discover(vgg, cut_scene, settings):
     def run(folder, changes=(), propose=propose):
-        clip = Frames(ArrayVideo(cut_scene[0], "cut"), shelf=Shelf(folder))
+        clip = Frames(ArrayVideo(cut_scene[0], "cut"), steps=WorkStore(folder))
         return pack(Wang2017(settings(changes), propose).discover(clip, ["camel"]))
 
     return run

@@ -16,7 +16,7 @@ CHECKPOINT_SECONDS = 10.0
 _WORK_PER_SAVE = 30  # A checkpoint grows with its video, so a large one is saved less often.
 
 
-class Shelf:
+class WorkStore:
     """Plain data by name, in a folder or, without one, in memory."""
 
     def __init__(self, folder: Path | None = None) -> None:
