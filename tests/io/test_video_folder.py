@@ -1,5 +1,6 @@
 import hashlib
 import pickle
+import struct
 
 import numpy as np
 import pytest
@@ -122,3 +123,21 @@ def test_unreadable_photographs_are_left_out_and_reported(tmp_path):
     assert clip.damage == "Unreadable images are left out: 0.jpg, 2.jpg."
     digests = b"".join(hashlib.sha256(path.read_bytes()).digest() for path in paths)
     assert clip.fingerprint() == hashlib.sha256(digests).hexdigest()
+
+
+def test_a_damaged_avif_is_left_out(tmp_path):
+    for name in "0.avif", "1.avif":
+        save(tmp_path / name)
+    head, mark, pixels = (tmp_path / "0.avif").read_bytes().partition(b"mdat")
+    (tmp_path / "0.avif").write_bytes(head + mark + bytes(len(pixels)))
+    assert FolderVideo(tmp_path).damage == "Unreadable images are left out: 0.avif."
+
+
+@pytest.mark.parametrize("suffix", [".jpg", ".webp", ".png"])
+@pytest.mark.parametrize("tag", [0x0112, 0x8769], ids=["orientation", "directory"])
+def test_a_photograph_with_damaged_exif_is_read(tmp_path, suffix, tag):
+    entry = struct.pack(">HHII", tag, 4, 1000, 1000)  # Its values lie past the end.
+    exif = b"Exif\0\0MM\0*" + struct.pack(">IH", 8, 1) + entry + bytes(4)
+    save(tmp_path / f"0{suffix}", exif=exif)
+    clip = FolderVideo(tmp_path)
+    assert (clip.damage, next(clip.read()).shape) == (None, (6, 8, 3))
