@@ -1,0 +1,1 @@
+"""Damages small inputs and stored results, and checks what jaxvos makes of them."""
