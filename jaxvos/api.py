@@ -110,7 +110,7 @@ def segment(
         results.passed_over.update(passed_over)
         results.unreadable.extend(unreadable)
         if folder:
-            names = folder.assign_names(assigned, run.sources)
+            names = folder.assign_names(assigned, run.pending, run.sources)
             assigned = {names[name]: given for name, given in assigned.items()}
             run.rename(names)
         destination = folder or Memory()

@@ -1,9 +1,13 @@
 """A recipe with no networks, for testing what drives recipes."""
 
+import json
+import shutil
+
 import numpy as np
 
 from jaxvos import classes
 from jaxvos.io import OverlayWriter
+from jaxvos.io.export import export
 from jaxvos.recipes.base import Candidate, Choice, Segmentation, Subject
 
 
@@ -16,11 +20,12 @@ class Bright:
     needs_tags = False
     canonical = staticmethod(classes.canonical)
 
-    def __init__(self, error=None, version=None):
+    def __init__(self, error=None, version=None, level=200):
         self.error = error  # Raised at the third mask.
         self.version = version
         self.prepared = False
-        self.calls = []
+        self.level = level
+        self.calls, self.steps = [], []
 
     def prepare(self):
         self.prepared = True
@@ -30,11 +35,12 @@ class Bright:
         self.calls.append("discover")
 
         def advance(masks):
+            self.steps.append("threshold")
             for image in clip.frames(range(len(masks), len(clip.times)), clip.size):
-                masks.append(image[..., 0] > 200)
+                masks.append(image[..., 0] > self.level)
                 yield masks
 
-        masks = clip.resumable("threshold", None, advance, [])
+        masks = clip.resumable("threshold", self.level, advance, [])
         return (bool(np.any(masks)), len(masks)), masks
 
     def select(self, summaries, tags, keep_all):
@@ -106,3 +112,24 @@ def files(folder):
 def results_in(folder):
     """Like `files`, without the run record, whose times differ from run to run."""
     return {name: content for name, content in files(folder).items() if name != "run.json"}
+
+
+def result_files(folder):
+    """Like `files`, for the videos' own files alone."""
+    return {name: content for name, content in files(folder).items() if "/" in name}
+
+
+def correct(folder, video="a"):
+    """Moves the object on a video's second frame to where it is on the first."""
+    shutil.copy(folder / f"masks/{video}/00000.png", folder / f"masks/{video}/00001.png")
+
+
+def exported_boxes(folder, to):
+    """Exports COCO, and returns the left edge of each box by its video's name."""
+    export(folder, "coco", to)
+    coco = json.loads(to.read_text())
+    names = {image["id"]: image["file_name"].rpartition("/")[0] for image in coco["images"]}
+    edges = {}
+    for item in coco["annotations"]:
+        edges.setdefault(names[item["image_id"]], []).append(item["bbox"][0])
+    return edges

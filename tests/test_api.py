@@ -104,6 +104,11 @@ def test_a_result_draws_and_plays_itself(tmp_path):
     assert len(FileVideo(tmp_path / "a.mp4")) == 84  # Every third frame.
 
 
+def test_a_frame_rate_times_an_array():
+    results = jaxvos.segment(square(), recipe=Bright(), frame_rate=2, fps=1, progress=False)
+    assert results["video"].times.tolist() == [0, 1]
+
+
 def test_a_clip_is_one_video(tmp_path):
     for name in "ab":
         save(tmp_path / f"{name}.mp4", square())

@@ -1,6 +1,5 @@
 """What a command is, and how its arguments are read."""
 
-import textwrap
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -62,15 +61,9 @@ class Command(NamedTuple):
         return Call(inputs, values, overrides)
 
     def help(self, name: str) -> str:
-        """The text of `--help`."""
-        values = self._flags()
-        lines = [f"usage: jaxvos {name} {self.usage}", "", self.summary, ""]
-        for flag in map(values.__getitem__, values):
-            spelling = f"--[no]{flag.name}" if flag.boolean else f"--{flag.name}"
-            default = f" Default: {flag.default}." if flag.default else ""
-            text = f"  {spelling:16} {flag.help}{default}"
-            lines.append(textwrap.fill(text, 100, subsequent_indent=" " * 19))
-        return "\n".join(lines)
+        """Returns the text of `--help`."""
+        _, _, listed = self._flags().get_help(include_special_flags=False).partition(":\n")
+        return f"usage: jaxvos {name} {self.usage}\n\n{self.summary}\n\n{listed}"
 
     def _flags(self) -> flags.FlagValues:
         values = flags.FlagValues()
@@ -79,7 +72,7 @@ class Command(NamedTuple):
 
 
 def require(call: Call, *names: str) -> None:
-    """Raises `UsageError` for the first of these flags that has no value."""
+    """Raises `UsageError` for a flag that is absent or empty. absl lets `--out=$UNSET` pass."""
     for name in names:
         if not call.flags[name].value:
             raise UsageError(f"--{name} is required")

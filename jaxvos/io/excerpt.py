@@ -4,12 +4,14 @@ import dataclasses
 import functools
 import math
 from collections.abc import Iterator, Sequence
+from typing import TypeVar
 
 import numpy as np
 
 from jaxvos.errors import UsageError, VideoError
 from jaxvos.io.video import Size, Video
 
+_T = TypeVar("_T")
 _ROUNDING = 6e-4  # Matroska and FLV round timestamps to milliseconds.
 
 
@@ -75,6 +77,11 @@ class Excerpt(Video):
         return self._source.size
 
     @property
+    def stored_sizes(self) -> tuple[Size, ...]:
+        """Each frame's own size in the source."""
+        return self._taken(self._source.stored_sizes)
+
+    @property
     def times(self) -> np.ndarray:
         """Each frame's time in the source."""
         return self._source.times[self.numbers]
@@ -104,8 +111,8 @@ class Excerpt(Video):
         """Returns the source's fingerprint."""
         return self._source.fingerprint()
 
-    def _taken(self, names: Sequence[str]) -> tuple[str, ...]:
-        return tuple(names[number] for number in self.numbers)
+    def _taken(self, items: Sequence[_T]) -> tuple[_T, ...]:
+        return tuple(items[number] for number in self.numbers)
 
     def _read(self, frames: Sequence[int], size: Size) -> Iterator[np.ndarray]:
         return self._source.read_at(self.numbers[np.asarray(frames)].tolist(), size)

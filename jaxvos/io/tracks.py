@@ -71,7 +71,7 @@ class StoredVideo:
     root: Path
     name: str
     size: Size
-    stored_size: Size | None
+    stored_sizes: list[Size]
     times: np.ndarray
     stems: list[str]
     images: list[str] | None
@@ -109,7 +109,8 @@ def read_video(root: Path, name: str, *, edited: bool) -> StoredVideo:
             int(o["id"]): (str(o["class"]), _real(o["score"]), _real(o["gain"]), str(o["group"]))
             for o in tracks["objects"]
         }
-    check_size(path, video.size)
+    for size in {video.size, *video.stored_sizes}:
+        check_size(path, size)
     boxes = find_boxes(map(video.mask, range(len(video.stems))))
     if unlisted := boxes.keys() - listed.keys():
         _log.warning("%s lacks the masks' id %d, so it is an %r", path, min(unlisted), UNLISTED)
@@ -124,8 +125,11 @@ def _parse(tracks: dict[str, Any], root: Path, name: str, edited: bool) -> Store
     stems, numbers = [*map(str, tracks["stems"])], [*map(int, tracks["numbers"])]
     times = np.array([*map(_real, tracks["times"])])
     images = tracks["images"] and [*map(str, tracks["images"])]
-    if not 0 < len(stems) == len(times) == len(numbers) == len(images or stems):
-        raise ValueError("times, stems, images and numbers must have one entry for each frame")
+    sizes = [*map(_size, tracks.get("stored_sizes", [tracks["size"]] * len(stems)))]
+    if not 0 < len(stems) == len(times) == len(numbers) == len(sizes) == len(images or stems):
+        raise ValueError(
+            "times, stems, images, numbers and sizes must have one entry for each frame"
+        )
     if any(Path(stem).name != stem or "\0" in stem for stem in stems):
         raise ValueError("a stem is not a file's name")
     frames = range(len(stems))
@@ -133,7 +137,7 @@ def _parse(tracks: dict[str, Any], root: Path, name: str, edited: bool) -> Store
         root,
         name,
         _size(tracks["size"]),
-        _size(tracks["stored_size"]) if "stored_size" in tracks else None,
+        sizes,
         times,
         stems,
         images,

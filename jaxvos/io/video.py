@@ -47,6 +47,11 @@ class Video(abc.ABC):
         """Width and height after rotation and pixel aspect ratio."""
 
     @property
+    def stored_sizes(self) -> tuple[Size, ...]:
+        """Each frame's width and height before it is scaled to `size`."""
+        return (self.size,) * len(self)
+
+    @property
     def times(self) -> np.ndarray:
         """Seconds from the source's first frame to each frame: float64, strictly increasing."""
         return np.arange(len(self)) / (self.frame_rate or NOMINAL_FPS)

@@ -60,6 +60,7 @@ class _Header(NamedTuple):
     size: Size
     orientation: _Orientation
     stored_size: Size
+    unscaled_size: Size
     aperture: tuple[slice, slice] | None
     format_name: str
     first_packet: int | None
@@ -123,7 +124,8 @@ class FileVideo(Video):
         size = orientation.turn_size((max(round(width * aspect), 1), height))
         check_size(self.path, size)
         first = None if frame.interlaced_frame else frame.pts
-        return _Header(size, orientation, stored, aperture, format_name, first)
+        unscaled = orientation.turn_size((width, height))
+        return _Header(size, orientation, stored, unscaled, aperture, format_name, first)
 
     @functools.cached_property
     def _index(self) -> decoding.Index:
@@ -139,6 +141,11 @@ class FileVideo(Video):
     def size(self) -> Size:
         """Width and height of the first frame, after cropping, pixel aspect ratio and rotation."""
         return self._header.size
+
+    @property
+    def stored_sizes(self) -> tuple[Size, ...]:
+        """`size` for each frame, without the pixel aspect ratio."""
+        return (self._header.unscaled_size,) * len(self)
 
     @property
     def times(self) -> np.ndarray:

@@ -21,6 +21,7 @@ from jaxvos.io.video import Size, Video, resized
 class _Contents(NamedTuple):
     files: tuple[Path, ...]
     size: Size
+    sizes: tuple[Size, ...]
     times: np.ndarray | None
     unreadable: list[str]
 
@@ -56,7 +57,7 @@ class FolderVideo(Video):
             )
         sizes, stamps = zip(*images.values(), strict=True)
         times = None if self.frame_rate else mend_times(np.array(stamps))
-        return _Contents(tuple(images), statistics.mode(sizes), times, list(errors))
+        return _Contents(tuple(images), statistics.mode(sizes), sizes, times, list(errors))
 
     @property
     def files(self) -> tuple[Path, ...]:
@@ -70,6 +71,11 @@ class FolderVideo(Video):
     def size(self) -> Size:
         """The commonest width and height, to which the other images are scaled."""
         return self._contents.size
+
+    @property
+    def stored_sizes(self) -> tuple[Size, ...]:
+        """The width and height of each image."""
+        return self._contents.sizes
 
     @property
     def times(self) -> np.ndarray:

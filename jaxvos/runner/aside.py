@@ -43,7 +43,7 @@ class Aside:
 
     def bring_back(self, name: str, source: str) -> None:
         """Swaps a video's result for one of this source that lies aside unedited, if any does."""
-        for number, entries in self._entries.items():
+        for number, entries in reversed(self._entries.items()):
             entry = entries.get(name)
             if entry and entry.source == source and not self._folder(number).is_edited(name):
                 self.put(name)

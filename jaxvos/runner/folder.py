@@ -59,7 +59,7 @@ def claim(path: str | os.PathLike[str], *, overlays: bool) -> Iterator["OutputFo
 
 
 class OutputFolder:
-    """Writes a run's files. It replaces only unedited results of the same source, once whole.
+    """Writes a run's files. It replaces only an unedited result of the same frames, once whole.
 
     Attributes:
         work: The folder that tasks write to.
@@ -74,26 +74,33 @@ class OutputFolder:
         self._in_use: set[str] = set()
         self._warnings: list[str] = []
 
-    def assign_names(self, names: Collection[str], sources: Mapping[str, str]) -> dict[str, str]:
+    def assign_names(
+        self, names: Collection[str], opened: Mapping[str, Video], sources: Mapping[str, str]
+    ) -> dict[str, str]:
         """Returns each video's name here: its own, unless an edited result of other content has it.
 
         Args:
             names: Of all the run's videos.
-            sources: The fingerprint of each one that could be opened.
+            opened: Those that could be opened.
+            sources: The fingerprint of each of those.
         """
         ledger, taken = self._ledger, set(map(folded, names))
-        self.edited = set(filter(ledger.is_edited, {*names, *(entry.name for entry in ledger)}))
+        for name in [e.name for e in ledger if e.name not in names and folded(e.name) in taken]:
+            if not ledger.is_edited(name):  # Many disks take two letter cases for one file.
+                self._aside.put(name)
         assigned = {name: name for name in names}
-        for name, source in sources.items():
+        for name, video in opened.items():
             others = (f"{name}~{number}" for number in itertools.count(2))
             for option in itertools.chain([name], (o for o in others if folded(o) not in taken)):
-                if option not in self.edited or ledger[option].source == source:
+                if not ledger.is_edited(option):
                     break
-            assigned[name], self._sources[option] = option, source
+                self.edited.add(option)
+                if self._is_of(option, video, sources[name]):
+                    break
+            assigned[name], self._sources[option] = option, sources[name]
             if option != name:
                 self._warnings.append(
-                    f"{name} is saved as {option}, because the edited result of that name "
-                    f"{'is' if ledger[name].source else 'may be'} of other content"
+                    f"{name} is saved as {option}: an edited result of other content has its name"
                 )
         return assigned
 
@@ -124,10 +131,12 @@ class OutputFolder:
 
     def finish(self, job: SegmentJob, staged: Staged) -> VideoResult | None:
         """Moves a video's staged files into place, and returns its result."""
-        (name, _, _, notes), source = staged.entry, self._sources[job.video.name]
+        name, files, _, notes = staged.entry
         if self._ledger.is_edited(name):  # While the run was under way.
+            self.edited.add(name)
             return None
-        if self._ledger[name].source != source:
+        earlier, source = self._ledger[name], self._sources[name]
+        if earlier.source != source or earlier.files.keys() - {*files, stored.overlay_path(name)}:
             self._aside.put(name)
         self._ledger.publish(staged.entry._replace(notes=notes | {"source": source}))
         if staged.overlay_failure:
@@ -160,6 +169,20 @@ class OutputFolder:
         report.write_table(self.work / "collection" / _TABLE, results, tags)
         report.write_page(self.work / "collection" / _PAGE, results, drawn)
         self._publish_collection(record, finished=True)
+
+    def _is_of(self, name: str, video: Video, source: str) -> bool:
+        """Returns whether a stored result is of this video. Up to 0.2.0, none had a fingerprint."""
+        if known := self._ledger[name].source:
+            return known == source
+        path = self.root / stored.tracks_path(name)
+        with contextlib.suppress(UsageError), stored.reading(path, "tracks") as tracks:
+            if (*tracks["size"], tracks["source_frames"]) == (*video.size, video.source_length):
+                self._warnings.append(
+                    f"{name} was matched to its edited result by size and length alone; "
+                    "if it is another video, segment it into another folder"
+                )
+                return True
+        return False
 
     def _read_edited(self, name: str, results: Results, video: Video | None) -> None:
         try:

@@ -43,7 +43,8 @@ def _deflated(job: SegmentJob, recipe: Recipe[Any, Any], report: Report) -> Vide
             packed.append(Compressed.of(mask))
             yield mask
 
-    return result_of(job, locate(kept, passing()), functools.partial(_inflate, packed), job.damage)
+    located, read = locate(kept, passing()), functools.partial(_inflate, packed)
+    return result_of(job, located, read, tasks.known_damage(job.video, job.steps))
 
 
 def _inflate(packed: list[Compressed], frame: int) -> np.ndarray:

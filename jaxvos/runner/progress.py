@@ -1,9 +1,10 @@
 """Progress, which follows a recipe by the frames that it reads and the masks that it gives."""
 
+import io
 import sys
 import threading
-import time
 from collections.abc import Callable, Iterator, Mapping
+from typing import Any
 
 import numpy as np
 from tqdm.auto import tqdm
@@ -14,11 +15,28 @@ Report = Callable[[float], None]
 LINE_SECONDS = 30.0
 """The time between lines of progress in a log."""
 
-_LINE = "{desc} {percentage:3.0f}%  {n_fmt}/{total_fmt} {unit}s  [{elapsed}<{remaining}]"
+_LINE = "{desc} {percentage:3.0f}%  {n_fmt}/{total_fmt} {unit}s  [{elapsed}<{remaining}{postfix}]"
+
+
+class _Lines(io.TextIOBase):
+    def write(self, text: str) -> int:
+        """Prints what would be drawn over the last bar as a line of its own."""
+        if text.strip():
+            print(text.strip(), file=sys.stderr)
+        return len(text)
+
+
+def progress_bar(stage: str, total: int, unit: str, shown: bool, **options: Any) -> Any:
+    """Returns a `tqdm`: a bar in terminals and notebooks, and elsewhere a line now and then."""
+    options |= {"mininterval": 0.5, "smoothing": 0.02}
+    if shown and not sys.stderr.isatty() and "ipykernel" not in sys.modules:
+        options |= {"file": _Lines(), "bar_format": _LINE, "position": 0}
+        options |= {"mininterval": LINE_SECONDS, "miniters": 1}
+    return tqdm(desc=f"{stage:8}", total=total, unit=unit, disable=not (shown and total), **options)
 
 
 class Bar:
-    """One stage's progress: a bar in terminals and notebooks, and elsewhere a line now and then.
+    """One stage's progress through a collection.
 
     Args:
         stage: Its label.
@@ -30,41 +48,18 @@ class Bar:
     def __init__(self, stage: str, sizes: Mapping[str, int], unit: str, shown: bool) -> None:
         self._sizes, self._done = sizes, dict.fromkeys(sizes, 0)
         self._lock = threading.Lock()
-        self._count, self._total = 0, sum(sizes.values())
-        self._stage, self._unit = f"{stage:8}", unit
-        drawn = sys.stderr.isatty() or "ipykernel" in sys.modules if shown else False
-        self._logged = shown and not drawn and self._total > 0
-        self._started = self._printed = time.monotonic()
-        self._bar = tqdm(
-            desc=self._stage,
-            total=self._total,
-            unit=unit,
-            disable=not drawn,
-            mininterval=0.5,
-            smoothing=0.02,
-        )
+        self._bar = progress_bar(stage, sum(sizes.values()), unit, shown)
 
     def report(self, name: str, share: float) -> None:
         """Notes how far a video is."""
         with self._lock:
             step = int(share * self._sizes[name]) - self._done[name]
             self._done[name] += step
-            self._count += step
             self._bar.update(step)
-            if time.monotonic() - self._printed >= LINE_SECONDS:
-                self._print()
 
     def close(self) -> None:
-        """Ends the bar, or prints the last line."""
+        """Ends the bar."""
         self._bar.close()
-        self._print()
-
-    def _print(self) -> None:
-        self._printed = time.monotonic()
-        if self._logged:
-            elapsed = self._printed - self._started
-            text = {"prefix": self._stage, "unit": self._unit, "bar_format": _LINE}
-            print(tqdm.format_meter(self._count, self._total, elapsed, **text), file=sys.stderr)
 
 
 class Meter:

@@ -46,7 +46,7 @@ class Run:
 
     Args:
         executor: Does the work on each video.
-        progress: Whether to draw progress bars on standard error.
+        progress: Whether to show progress on standard error.
 
     Attributes:
         results: What there is so far.

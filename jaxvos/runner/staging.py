@@ -67,9 +67,9 @@ def stage(
             _write_overlay(staging / overlay, video, result, report)
             files[overlay] = checksum(staging / overlay)
         except Exception as error:
-            failure = tasks.cause_of(error)
+            failure = str(error) if isinstance(error, UsageError) else tasks.cause_of(error)
 
-    damage = (earlier.notes["damage"] if valid else None) or job.damage
+    damage = (earlier.notes["damage"] if valid else None) or tasks.known_damage(video, job.steps)
     write_json(staging / tracks, _tracks(video, result, damage), indent=None)
     files[tracks] = checksum(staging / tracks)
     if home == root and is_published(tracks) and valid[tracks] == files[tracks]:
@@ -159,6 +159,7 @@ def _tracks(video: Video, result: VideoResult, damage: str | None) -> dict[str, 
         "images": video.image_names,
         "numbers": result.numbers.tolist(),
         "source_frames": video.source_length,
+        **({"stored_sizes": sizes} if set(sizes := video.stored_sizes) != {video.size} else {}),
         **({"damage": damage} if damage else {}),
     }
 

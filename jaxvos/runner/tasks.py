@@ -42,10 +42,12 @@ class SegmentJob(NamedTuple):
     steps: WorkStore
     choice: Choice
 
-    @property
-    def damage(self) -> str | None:
-        """What reading has revealed so far, here or wherever discovery ran."""
-        return self.video.damage or self.found.get("damage")
+
+def known_damage(video: Video, steps: WorkStore) -> str | None:
+    """Returns the damage that reading has revealed, here or in any run that shares the steps."""
+    if video.damage:
+        steps.put("damage", video.damage)
+    return steps.get("damage")
 
 
 def cause_of(error: Exception) -> str:
@@ -88,7 +90,7 @@ def discover(
     if summary is missing or found.get("payload", missing) is missing:
         clip = Frames(video, Meter(report, len(video), reading=1.0).read, steps)
         summary, payload = recipe.discover(clip, tags)
-        found.put("damage", video.damage)
+        known_damage(video, steps)
         found.put("payload", payload)
         found.put("summary", summary)
     return pack(summary)
@@ -110,5 +112,5 @@ def segment(
 
 
 def mask_dtype(objects: int) -> np.dtype:
-    """Returns the smallest that leaves its greatest value free, which is "void" in the data sets."""
+    """Returns the smallest that leaves its greatest value free: the data sets' "void"."""
     return np.dtype(np.uint8 if objects <= MAX_INDEXED_OBJECTS else np.uint16)

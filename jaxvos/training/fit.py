@@ -9,12 +9,13 @@ from typing import NamedTuple
 import jax
 import numpy as np
 from ml_collections import ConfigDict
-from tqdm.auto import tqdm
 
 from jaxvos.errors import UsageError
-from jaxvos.io import atomic_path, find_videos
+from jaxvos.io import find_videos
+from jaxvos.io.atomic import guarded_paths
 from jaxvos.models import fcn, hub, vgg
 from jaxvos.models.compiled import dtype_of
+from jaxvos.runner.progress import progress_bar
 from jaxvos.training import devices, examples, learner, workspace
 from jaxvos.training.cache import Cache
 from jaxvos.training.config import check, get_config
@@ -61,7 +62,7 @@ def train(
             none means all.
         init: FCN weights whose encoder to start from, instead of the ImageNet VGG-16.
         config: The settings; the default is `get_config()`.
-        progress: Whether to draw progress bars on standard error.
+        progress: Whether to show progress on standard error.
 
     Raises:
         JaxvosError: The call is wrong, or a video, a mask or the weights cannot be read.
@@ -74,7 +75,7 @@ def train(
 
     def read(stage: str) -> Iterable[tuple[np.ndarray, np.ndarray]]:
         pairs = examples.read(videos, chosen, config.side)
-        return tqdm(pairs, stage, len(chosen), leave=False, disable=not progress)
+        return progress_bar(stage, len(chosen), "example", progress, iterable=pairs)
 
     def count(indices: Sequence[int]) -> dict[str, int]:
         counts = np.bincount([chosen[index].video for index in indices], minlength=len(videos))
@@ -109,7 +110,7 @@ def train(
             # Read again, since the copy at hand may have been rounded to bfloat16.
             kept = fcn.load(init).network.encoder
         decoder = learner.decoder_of(state.parameters, state.moments)
-        with atomic_path(out / fcn.FILE_NAME) as temporary:
+        with guarded_paths([out / fcn.FILE_NAME]) as (temporary,):
             fcn.save(temporary, kept, decoder, names, config.side)
         cache.clear(len(chosen))
         workspace.write_record(out, given, report._asdict())

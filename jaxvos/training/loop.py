@@ -9,10 +9,10 @@ import jax.numpy as jnp
 import numpy as np
 import orbax.checkpoint as ocp
 from ml_collections import ConfigDict
-from tqdm.auto import tqdm
 
 from jaxvos.errors import UsageError
 from jaxvos.models.fcn import Encoder
+from jaxvos.runner.progress import progress_bar
 from jaxvos.training import devices, learner
 from jaxvos.training.cache import Cache
 from jaxvos.training.examples import Survey
@@ -50,7 +50,7 @@ def optimize(
         indices: Of the examples to learn from.
         encoder: To be trained too, and consumed; None if the cache holds features.
         checkpoints: The folder for them.
-        progress: Whether to draw a progress bar on standard error.
+        progress: Whether to show progress on standard error.
     """
     pixels = survey.pixels[list(indices)].sum(0)
     weights = (np.maximum(pixels, 1) / pixels.sum()) ** -config.balance
@@ -64,13 +64,14 @@ def optimize(
         if done:
             state = _restore(manager, done, state)
         steps = range(done + 1, config.steps + 1)
-        with tqdm(steps, "train", config.steps, False, initial=done, disable=not progress) as bar:
-            for step in bar:
+        with progress_bar("train", config.steps, "step", progress, initial=done) as bar:
+            for step in steps:
                 batch = cache.batch(draw(indices, survey.shapes, config, step))
                 state, loss = take_step(state, batch)
                 if not math.isfinite(loss):
                     raise UsageError(f"the loss is {loss} at step {step}: lower the learning rates")
                 bar.set_postfix(loss=f"{loss:.3f}", refresh=False)
+                bar.update()
                 if step % config.checkpoint_every == 0 or step == config.steps:
                     manager.save(step, args=ocp.args.StandardSave(jax.tree.leaves(state)))
                     manager.wait_until_finished()  # The next step reuses the state's memory.

@@ -1,17 +1,20 @@
+import csv
 import json
 import os
 import subprocess
 import sys
+from pathlib import Path
 
-import huggingface_hub
+import huggingface_hub.constants
 import numpy as np
 import pytest
+from PIL import Image
 
 from jaxvos.cli import segment
 from jaxvos.cli.main import COMMANDS, main
 from jaxvos.io import FileVideo, read_mask, write_mask
 from jaxvos.recipes import registry
-from tests.fakes import Bright, save, square
+from tests.fakes import Bright, correct, save, square
 
 
 @pytest.fixture
@@ -45,6 +48,58 @@ def test_segment_then_evaluate(footage, capsys):
     assert json.loads((footage / "scores.json").read_text())["J"] == pytest.approx(1 / 3)
 
 
+def test_scores_replace_only_unchanged_scores(footage, capsys):
+    assert main(["segment", "in", "--out=out"]) == 0
+    command = ["evaluate", "out/masks", "--truth=out/masks"]
+    for protocol in "davis2016", "coseg":
+        assert main([*command, "--json=a.json", f"--protocol={protocol}"]) == 0
+    edited = (footage / "a.json").read_text() + "\n"
+    for path in footage / "a.json", footage / "mine.json":
+        path.write_text(edited)
+        assert main([*command, f"--json={path}"]) == 2
+        assert "move it away" in capsys.readouterr().err
+        assert path.read_text() == edited
+
+
+def test_the_summary_says_what_was_moved_and_what_was_left(footage, capsys):
+    assert main(["segment", "in", "--out=out"]) == 0
+    correct(footage / "out")
+    save(footage / "in/dark.mp4", square(2))
+    assert main(["segment", "in", "--out=out", "--keep=all"]) == 0
+    assert capsys.readouterr().out.splitlines()[-2:] == [
+        "Edited, and left as they are: 'a'",
+        f"Earlier results of 'dark' moved to {footage / 'out/.jaxvos/aside/1'}",
+    ]
+
+
+def test_the_summary_says_what_was_passed_over(footage, capsys, monkeypatch):
+    for name in "a.txt", "b.TXT", "c.xml":
+        (footage / "in" / name).write_text("text")
+    locked, listing = save(footage / "in/locked/b.mp4", square()).parent, Path.iterdir
+
+    def refusing(path):  # Permissions would not stop the superuser.
+        if path == locked:
+            raise PermissionError(13, "Permission denied", str(path))
+        return listing(path)
+
+    monkeypatch.setattr(Path, "iterdir", refusing)
+    assert main(["segment", "in", "--out=out"]) == 0
+    assert capsys.readouterr().out.splitlines()[-2:] == [
+        "Passed over 3 files: 2 .txt, 1 .xml",
+        f"Folders that could not be read: '{locked}'",
+    ]
+
+
+def test_a_frame_rate_times_a_folder_and_leaves_a_file_alone(footage):
+    (footage / "in/stills").mkdir()
+    for t, frame in enumerate(square()):
+        Image.fromarray(frame).save(footage / f"in/stills/{t}.png")
+    for rate, times in (2, [0, 0.5, 1, 1.5]), (0.5, [0, 2, 4, 6]):
+        assert main(["segment", "in", "--out=out", f"--frame_rate={rate}"]) == 0
+        assert json.loads((footage / "out/tracks/stills.json").read_text())["times"] == times
+        assert json.loads((footage / "out/tracks/a.json").read_text())["times"][1] == 0.1
+
+
 def test_thin_trim_and_export(footage):
     save(footage / "in/a.mp4", square(20))
     assert main(["segment", "in", "--out=out", "--fps=5", "--start=0.5", "--end=1.2"]) == 1
@@ -72,12 +127,17 @@ def test_any_name_works_and_the_output_may_lie_within_the_input(footage):
     assert read_mask(footage / f"in/out/masks/{names[1]}/00003.png").any()
 
 
-def test_damage_near_the_end_fails_that_video_alone(footage, caplog):
+def test_damage_near_the_end_is_reported_by_every_run(footage, capsys):
     data = save(footage / "in/b.mp4", square(20)).read_bytes()
     (footage / "in/b.mp4").write_bytes(data[:-100] + b"\xff" * 100)
-    assert main(["segment", "in", "--out=out"]) == 1
-    assert "b.mp4: damaged" in caplog.text
-    assert sorted(path.name for path in footage.glob("out/masks/*")) == ["a", "dark"]
+    assert FileVideo(footage / "in/b.mp4").damage is None  # Only reading reveals it.
+    for _ in range(2):
+        assert main(["segment", "in", "--out=out"]) == 0
+        rows = csv.DictReader((footage / "out/summary.csv").read_text().splitlines())
+        damage = {row["video"]: row["damage"] for row in rows if row["damage"]}
+        assert list(damage) == ["b"]
+        assert f"b is damaged: {damage['b']}" in capsys.readouterr().out
+    assert len(list(footage.glob("out/masks/b/*"))) == 20
 
 
 def test_a_tilde_in_a_flag_is_the_home_folder(footage, monkeypatch):
@@ -111,6 +171,8 @@ def test_a_failed_video_gives_status_1_and_its_name_stays_text(footage, capsys):
         ("segment in --out=out --tags=none.csv", "none.csv: No such file"),
         ("segment in --out=out --fps=0", "fps must be"),
         ("segment in --out=out --fps=nan", "fps must be"),
+        ("segment in --out=out --frame_rate=0", "frame_rate must be"),
+        ("segment in --out=", "--out is required"),
         ("segment in --out=out --start=-1", "start must be"),
         ("segment in --out=out --start=1:30", "start=1:30"),
         ("segment in --out=out --start=2 --end=1", "end must be"),
@@ -139,7 +201,7 @@ def test_help_is_short_and_loads_no_heavy_library(command):
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert done.returncode == 0
     assert done.stdout.startswith(f"usage: jaxvos {command}")
-    assert len(done.stdout.splitlines()) < 20
+    assert len(done.stdout.splitlines()) < 30
     assert imported & {"absl", "jax", "cv2", "numpy"} == {"absl"}
 
 

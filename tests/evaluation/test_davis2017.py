@@ -31,6 +31,11 @@ def test_averages_over_objects_and_scores_every_frame(tmp_path):
     assert report.overall == pytest.approx((2.5 / 3, 2.5 / 3))
 
 
+def test_an_object_that_the_truths_first_frame_lacks_counts_too(tmp_path):
+    report = score(tmp_path, a=([stripes(1, 0)] * 2, [stripes(1, 0), stripes(1, 2)]))
+    assert report.overall.j == (1 + 0.5) / 2
+
+
 def test_void_is_not_scored(tmp_path):
     assert score(tmp_path, a=([stripes(1, 1, 0)], [stripes(1, 255, 0)])).overall == (1, 1)
 

@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+from fractions import Fraction
 from xml.etree import ElementTree
 
 import numpy as np
@@ -12,6 +13,7 @@ import pytest
 import skimage.draw
 from hypothesis import given
 from hypothesis import strategies as st
+from PIL import Image
 
 import jaxvos
 from jaxvos.errors import UsageError, VideoError
@@ -19,7 +21,8 @@ from jaxvos.evaluation import evaluate, jaccard
 from jaxvos.io import write_mask
 from jaxvos.io.export import export
 from jaxvos.io.export.cvat import outline
-from tests.fakes import Given
+from tests.fakes import Bright, Given, files, square
+from tests.io.test_video_file import encode
 
 # pycocotools decodes through an interface that NumPy 2 deprecates.
 pytestmark = pytest.mark.filterwarnings("ignore:__array__ implementation")
@@ -62,7 +65,8 @@ def test_coco(tmp_path):
     np.testing.assert_array_equal(masks, np.concatenate([MASKS, MASKS]))
     assert sorted(tracks.values()) == sorted(NAMES * 2)
     assert coco.getCatIds(["dog"]) == [18]
-    assert coco.imgs[3]["file_name"] == "a/00002.jpg"
+    assert coco.imgs[3]["file_name"] == "a/frame_000002.jpg"
+    assert all(a["attributes"]["keyframe"] is True for a in coco.anns.values())
 
 
 def test_youtube_vis(tmp_path):
@@ -123,6 +127,60 @@ def test_cvat_has_source_frame_numbers_and_keeps_any_name_as_text(tmp_path):
     assert shapes == [(3, "0"), (6, "0"), (7, "1"), (12, "0"), (13, "1")]
 
 
+@pytest.mark.parametrize("turned", [False, True])
+def test_an_anamorphic_video_is_exported_at_its_stored_size(tmp_path, turned):
+    def setup(stream):
+        stream.codec_context.sample_aspect_ratio = Fraction(2)
+        stream.set_display_rotation(90 * turned)
+
+    path = encode(tmp_path / "a.mp4", square(2), options={"qp": "0"}, setup=setup)
+    jaxvos.segment(path, recipe=Bright(level=147), out=tmp_path / "out", start=0.04, progress=False)
+    truth = np.rot90(square(2)[1, ..., 0] > 200, turned)
+    export(tmp_path / "out", "cvat", tmp_path / "a.xml")
+    root = ElementTree.parse(tmp_path / "a.xml")
+    assert tuple(int(root.findtext(f".//{side}")) for side in ("height", "width")) == truth.shape
+    points = root.find("track/polygon").get("points").replace(";", ",").split(",")
+    np.testing.assert_array_equal(filled(np.array(points, int), truth.shape), truth)
+    export(tmp_path / "out", "coco", tmp_path / "a.json")
+    np.testing.assert_array_equal(read_coco(tmp_path / "a.json", truth.shape)[1], [truth])
+
+
+@pytest.mark.parametrize("mode", ["P", "RGB"])
+def test_each_photograph_is_exported_at_its_own_size(tmp_path, mode):
+    photographs, out = [*square(3)], tmp_path / "out"
+    photographs[1] = photographs[1].repeat(3, 0).repeat(2, 1)
+    (tmp_path / "a").mkdir()
+    for t, pixels in enumerate(photographs):
+        Image.fromarray(pixels).save(tmp_path / f"a/{t}.png")
+    jaxvos.segment(tmp_path / "a", recipe=Bright(), out=out, progress=False)
+    with Image.open(out / "masks/a/1.png") as image:
+        image.convert(mode).save(out / "masks/a/1.png")
+    for kind in "coco", "cvat", "ytvis":
+        export(out, kind, tmp_path / f"{kind}.xml")
+    coco = pycocotools.coco.COCO(tmp_path / "coco.xml")
+    polygons = ElementTree.parse(tmp_path / "cvat.xml").find("track")
+    for pixels, item, polygon in zip(photographs, coco.anns.values(), polygons, strict=True):
+        truth, image = pixels[..., 0] > 200, coco.imgs[item["image_id"]]
+        assert (image["height"], image["width"]) == truth.shape
+        np.testing.assert_array_equal(coco.annToMask(item), truth)
+        points = np.array(polygon.get("points").replace(";", ",").split(","), int)
+        np.testing.assert_array_equal(filled(points, truth.shape), truth)
+    (result,) = json.loads((tmp_path / "ytvis.xml").read_text())
+    assert [rle["size"] for rle in result["segmentations"]] == [[48, 64]] * 3
+
+
+def test_a_mask_without_its_unused_palette_entries_keeps_its_classes(tmp_path):
+    masks = MASKS[1:2] * (MASKS[1:2] == 2)
+    path = run(tmp_path / "out", masks, videos=["a"]) / "masks/a/00000.png"
+    with Image.open(path) as image:
+        smaller = image.remap_palette([0, 2])
+    assert np.max(smaller) == 1
+    smaller.save(path)
+    export(tmp_path / "out", "coco", tmp_path / "a.json")
+    _, found, tracks = read_coco(tmp_path / "a.json", (30, 50))
+    assert (found.tolist(), tracks) == (masks.tolist(), {1: "camel"})
+
+
 @given(st.integers(0, 9999))
 def test_one_polygon_holds_any_parts_and_holes(seed):
     mask = np.random.default_rng(seed).random((5, 6)).repeat(4, 0).repeat(4, 1) < 0.6
@@ -151,13 +209,26 @@ def test_more_than_254_objects_are_written_scored_and_exported(tmp_path):
 
 @pytest.mark.parametrize("names", [NAMES, []])
 @pytest.mark.parametrize(("kind", "name"), [("coco", "a"), ("ytvis", "a"), ("cvat", "a.xml")])
-def test_only_an_earlier_export_is_overwritten(tmp_path, kind, name, names):
+def test_only_an_unchanged_export_is_overwritten(tmp_path, kind, name, names):
     out = run(tmp_path / "out", MASKS * bool(names), names, ["a"])
-    assert export(out, kind, tmp_path / name) == export(out, kind, tmp_path / name) == 1
-    (tmp_path / name).write_text("[1]")
-    with pytest.raises(UsageError, match="not an export of jaxvos"):
+    assert export(out, kind, tmp_path / name) == 1
+    earlier = (tmp_path / name).read_text()
+    assert export(run(out, MASKS[::-1], videos=["a"]), kind, tmp_path / name) == 1
+    assert (tmp_path / name).read_text() != earlier
+    edited = (tmp_path / name).read_text().replace("dog", "fox")
+    (tmp_path / name).write_text(edited)
+    with pytest.raises(UsageError, match="has been changed"):
         export(out, kind, tmp_path / name)
-    assert (tmp_path / name).read_text() == "[1]"
+    assert (tmp_path / name).read_text() == edited
+
+
+def test_one_edited_file_keeps_a_folder_of_exports_as_it_is(tmp_path):
+    export(run(tmp_path / "out", videos="ab"), "cvat", tmp_path / "cvat")
+    (tmp_path / "cvat/b.xml").write_text("mine")
+    before = files(tmp_path / "cvat")
+    with pytest.raises(UsageError, match=r"b\.xml"):
+        export(run(tmp_path / "out", MASKS[::-1], videos="ab"), "cvat", tmp_path / "cvat")
+    assert files(tmp_path / "cvat") == before
 
 
 @pytest.mark.parametrize(

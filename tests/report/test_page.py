@@ -9,7 +9,7 @@ import jaxvos
 from jaxvos import report
 from jaxvos.io import ArrayVideo
 from jaxvos.results import Results
-from tests.fakes import Bright, square
+from tests.fakes import Bright, correct, save, square
 
 CHROMIUM = shutil.which("chromium") or shutil.which("google-chrome")
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="Chromium is not installed")
@@ -71,6 +71,23 @@ def test_it_filters_by_class(page, run):
     for label, names in {"dog (1)": ["dog"], "Empty (1)": ["dark"], "cat (1)": [MARKUP]}.items():
         page.get_by_label("Show").select_option(label=label)
         expect(page.locator("h2")).to_have_text(names)
+
+
+def test_it_marks_damaged_and_edited_videos(page, tmp_path):
+    data = save(tmp_path / "bad.mp4", square(20)).read_bytes()
+    (tmp_path / "bad.mp4").write_bytes(data[:-100] + b"\xff" * 100)
+    for _ in range(2):
+        videos = [tmp_path / "bad.mp4", ArrayVideo(square(), "a"), square()]
+        results = jaxvos.segment(videos, recipe=Bright(), out=tmp_path / "out", progress=False)
+        correct(tmp_path / "out")
+    page.goto((tmp_path / "out/index.html").as_uri())
+    for label, name, text in (
+        ("Damaged (1)", "bad", results.damage["bad"]),
+        ("Edited (1)", "a", "Edited"),
+    ):
+        page.get_by_label("Show").select_option(label=label)
+        expect(page.locator("h2")).to_have_text([name])
+        expect(page.locator(".notice")).to_contain_text(text)
 
 
 def test_a_thousand_videos_come_a_page_at_a_time(page, run, tmp_path):

@@ -13,10 +13,14 @@ def test_each_video_and_class_has_a_row_and_no_name_is_a_formula(tmp_path):
     tags = {videos[0].name: "dog,bird"}
     jaxvos.segment(videos, recipe=Bright(), tags=tags, out=tmp_path / "out", progress=False)
     with (tmp_path / "out/summary.csv").open(encoding="utf-8", newline="") as file:
-        assert list(csv.reader(file)) == [
-            ["video", "class", "status", "count", "first_second", "last_second", "score", "cause"],
-            ["'@bad", "", "failed", "", "", "", "", f"{videos[2]}: the file is empty"],
-            ['\'=1+1,"é"', "bird", "empty", "0", "", "", "", ""],
-            ['\'=1+1,"é"', "dog", "found", "1", "0.083", "0.208", "0.9", ""],
-            ["video1", "", "empty", "0", "", "", "", ""],
-        ]
+        header, *rows = csv.reader(file)
+    assert (
+        ",".join(header)
+        == "video,class,status,count,first_second,last_second,score,cause,damage,edited"
+    )
+    assert rows == [
+        ["'@bad", "", "failed", "", "", "", "", f"{videos[2]}: the file is empty", "", ""],
+        ['\'=1+1,"é"', "bird", "empty", "0", "", "", "", "", "", ""],
+        ['\'=1+1,"é"', "dog", "found", "1", "0.083", "0.208", "0.9", "", "", ""],
+        ["video1", "", "empty", "0", "", "", "", "", "", ""],
+    ]

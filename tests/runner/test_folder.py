@@ -6,9 +6,9 @@ import pytest
 
 import jaxvos
 from jaxvos.errors import UsageError, VideoError
-from jaxvos.io import FileVideo, read_mask
+from jaxvos.io import FileVideo, OverlayWriter, read_mask
 from jaxvos.runner.folder import claim
-from tests.fakes import Bright, files, results_in, square
+from tests.fakes import Bright, files, result_files, results_in, square
 
 
 def segment(videos, out, error=None, **options):
@@ -53,19 +53,17 @@ def test_the_files_follow_the_contract(tmp_path):
 def test_a_second_run_replaces_its_own_files_and_no_others(tmp_path):
     segment({"a": square(4), "a/b": square(1)}, tmp_path)
     (tmp_path / "masks/a/mine.png").write_text("a user's")
-    (tmp_path / "masks/a/00003.png").write_text("corrected")
     segment({"a": square(2), "a/b": square(1)}, tmp_path, overlays=False)
     assert sorted(name for name in files(tmp_path) if name.endswith(("png", "mp4"))) == [
         "masks/a/00000.png",
         "masks/a/00001.png",
-        "masks/a/00003.png",
         "masks/a/b/00000.png",
         "masks/a/mine.png",
     ]
 
 
-@pytest.mark.parametrize("name", ["masks/a/00001.png", "masks/a/00002.png", "overlays/a.mp4"])
-def test_a_file_that_the_user_made_or_changed_is_never_overwritten(tmp_path, name):
+@pytest.mark.parametrize("name", ["masks/a/00002.png", "overlays/a.mp4"])
+def test_a_file_that_the_user_made_is_never_overwritten(tmp_path, name):
     segment({"a": square(2)}, tmp_path, overlays=False)
     (tmp_path / name).parent.mkdir(exist_ok=True)
     (tmp_path / name).write_text("mine")
@@ -73,13 +71,6 @@ def test_a_file_that_the_user_made_or_changed_is_never_overwritten(tmp_path, nam
     assert (tmp_path / name).read_text() == "mine"
     (tmp_path / name).unlink()
     assert len(segment({"a": square(3, left=20)}, tmp_path)["a"].masks) == 3
-
-
-def test_a_changed_summary_stops_the_run_at_once(tmp_path):
-    segment(square(), tmp_path)
-    (tmp_path / "summary.csv").write_text("with my notes")
-    with pytest.raises(UsageError, match=r"summary\.csv .* changed"):
-        segment(square(), tmp_path)
 
 
 def test_a_ledger_cannot_reach_outside_its_folder(tmp_path):
@@ -114,11 +105,38 @@ def test_a_run_that_breaks_off_keeps_the_earlier_result_whole(tmp_path, error):
 
 def test_the_earlier_result_of_a_video_that_fails_is_set_aside_whole(tmp_path):
     segment(square(), tmp_path)
-    before = {name: content for name, content in files(tmp_path).items() if "/" in name}
+    before = result_files(tmp_path)
     failures = segment(square(left=20), tmp_path, VideoError("damaged")).failures
     assert failures == {"video": "damaged"}
     assert sorted(files(tmp_path)) == ["index.html", "run.json", "summary.csv"]
-    assert files(tmp_path / ".jaxvos/aside") == before
+    assert result_files(tmp_path / ".jaxvos/aside/1") == before
+
+
+@pytest.mark.parametrize("error", [OverflowError("bad"), VideoError("bad"), UsageError("bad")])
+def test_a_failed_overlay_costs_no_masks(tmp_path, monkeypatch, error):
+    write = OverlayWriter.write
+
+    def failing(self, frame, mask, time):
+        if mask[16, 8]:
+            raise error
+        write(self, frame, mask, time)
+
+    videos = {"a": square(), "b": square(left=20)}
+    segment(videos, tmp_path / "fresh")
+    monkeypatch.setattr(OverlayWriter, "write", failing)
+    results = segment(videos, tmp_path / "out")
+    (notice,) = results.notices
+    assert (notice[:16], notice[-3:], results.failures) == ("a has no overlay", "bad", {})
+    (tmp_path / "fresh/overlays/a.mp4").unlink()
+    assert result_files(tmp_path / "out") == result_files(tmp_path / "fresh")
+
+
+@pytest.mark.parametrize("saved", [False, True])
+def test_an_unexpected_error_fails_one_video_alone(tmp_path, saved):
+    videos = {"a": square(4), "b": square(2)}
+    results = segment(videos, tmp_path if saved else None, ZeroDivisionError("two\nlines"))
+    assert results.failures == {"a": "unexpected error: ZeroDivisionError: two lines"}
+    assert np.shape(results["b"].masks) == (2, 48, 64)
 
 
 def test_two_runs_cannot_share_a_folder(tmp_path):

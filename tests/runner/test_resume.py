@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 import jaxvos
 from jaxvos.recipes import registry
 from jaxvos.runner import staging, store
-from tests.fakes import Bright, files, results_in, save, square
+from tests.fakes import Bright, files, result_files, results_in, save, square
 
 
 def segment(videos, out, version="1", **options):
@@ -144,9 +144,12 @@ def test_ten_kills_at_random_moments(tmp_path):
     for fuse in np.random.default_rng(0).choice(np.arange(1, 85), 10, replace=False).tolist():
         out = tmp_path / str(fuse)
         segment(BEFORE, out)
+        before = result_files(out)
         process = context.Process(target=run_until_killed, args=(out, fuse))
         process.start()
         process.join()
         assert process.exitcode == -signal.SIGKILL
         segment(AFTER, out)
         assert results_in(out) == results_in(tmp_path / "fresh")
+        aside = [result_files(folder) for folder in out.glob(".jaxvos/aside/*")]
+        assert {name: data for found in aside for name, data in found.items()} == before

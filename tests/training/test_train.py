@@ -150,7 +150,10 @@ def test_a_finished_run_only_reports(data, finished, capsys, monkeypatch):
     before = contents(out)
     monkeypatch.setattr("jaxvos.cli.train.keep_compiled_programs", lambda: None)
     assert COMMAND.main(COMMAND.parse(arguments(data, out))) == 0
-    assert f"quokka      {report.iou['quokka']:.3f}" in capsys.readouterr().out
+    printed = capsys.readouterr()
+    assert f"quokka      {report.iou['quokka']:.3f}" in printed.out
+    assert "check" in printed.err
+    assert "\r" not in printed.err
     assert contents(out) == before
 
 
@@ -173,6 +176,16 @@ def test_a_folder_of_other_files_is_left_alone(data, tmp_path, name):
     with pytest.raises(UsageError, match="must be a folder"):
         train(data, tmp_path / name)
     assert [path.read_text() for path in tmp_path.iterdir()] == ["{}"]
+
+
+def test_weights_that_were_put_into_an_unfinished_run_stay(data, finished, tmp_path):
+    shutil.copytree(finished[0], tmp_path, dirs_exist_ok=True)
+    record = json.loads((tmp_path / "train.json").read_text())
+    (tmp_path / "train.json").write_text(json.dumps(record | {"report": None}))
+    (tmp_path / fcn.FILE_NAME).write_text("mine")
+    with pytest.raises(UsageError, match="move it away"):
+        train(data, tmp_path)
+    assert (tmp_path / fcn.FILE_NAME).read_text() == "mine"
 
 
 def test_a_folder_in_use_is_refused(data, tmp_path):

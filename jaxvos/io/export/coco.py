@@ -28,12 +28,12 @@ def write_coco(videos: Sequence[StoredVideo], path: Path) -> None:
 
     def images() -> Iterator[dict[str, object]]:
         for image_id, (video_id, video, frame) in enumerate(frames(), 1):
-            name = video.images[frame] if video.images else f"{video.stems[frame]}.jpg"
+            name = video.images[frame] if video.images else f"frame_{video.numbers[frame]:06d}.jpg"
             yield {
                 "id": image_id,
                 "file_name": f"{video.name}/{name}",
-                "width": video.size[0],
-                "height": video.size[1],
+                "width": video.stored_sizes[frame][0],
+                "height": video.stored_sizes[frame][1],
                 "video_id": video_id,
                 "frame_id": video.numbers[frame],
             }
@@ -42,19 +42,19 @@ def write_coco(videos: Sequence[StoredVideo], path: Path) -> None:
         track_ids: dict[tuple[int, int], int] = {}
         first_ids = itertools.accumulate((len(video.stems) for video in videos), initial=1)
         for video_id, (video, first_id) in enumerate(zip(videos, first_ids, strict=False), 1):
-            for frame, label, shape in by_frame(video):
+            for frame, label, shape in by_frame(video, video.stored_sizes):
                 track_id = track_ids.setdefault((video_id, label.id), len(track_ids) + 1)
                 yield {
                     "image_id": first_id + frame,
                     "category_id": categories[label.class_name],
-                    "segmentation": _rle(video.size, shape),
+                    "segmentation": _rle(video.stored_sizes[frame], shape),
                     "area": int(shape.mask.sum()),
                     "bbox": [shape.left, shape.top, *shape.mask.shape[::-1]],
                     "iscrowd": 0,
                     "score": label.score,
                     "track_id": track_id,
                     "object_id": label.id,
-                    "attributes": {"track_id": track_id},  # Where CVAT and Datumaro look for it.
+                    "attributes": {"track_id": track_id, "keyframe": True},  # CVAT's tracks.
                 }
 
     sections: dict[str, Iterable[dict[str, object]]] = {
@@ -91,7 +91,9 @@ def write_ytvis(videos: Sequence[StoredVideo], path: Path) -> None:
             "segmentations": [json.loads(masks.get(t, "null")) for t in range(len(video.stems))],
         }
         for video_id, video in enumerate(videos, 1)
-        for label, masks in by_object(video, functools.partial(encode, video.size))
+        for label, masks in by_object(
+            video, [video.size] * len(video.stems), functools.partial(encode, video.size)
+        )
     )
     with guarded_paths([path]) as (temporary,), temporary.open("w", encoding="utf-8") as file:
         _write_list(file, results)

@@ -36,8 +36,9 @@ def write_cvat(videos: Sequence[StoredVideo], to: Path) -> None:
                 file.write(f'<?xml version="1.0" encoding="utf-8"?>\n<!-- {MARK} -->\n')
                 file.write("<annotations>\n<version>1.1</version>\n")
                 file.write(_text(_meta(video)))
-                for label, polygons in by_object(video, _points):
-                    file.write(_text(_track(video, label, polygons)))
+                for label, polygons in by_object(video, video.stored_sizes, _points):
+                    if polygons:  # A speck may vanish at the stored size.
+                        file.write(_text(_track(video, label, polygons)))
                 file.write("</annotations>\n")
 
 
@@ -79,7 +80,8 @@ def _meta(video: StoredVideo) -> Element:
     labels = SubElement(task, "labels")
     for name in sorted({label.class_name for label in video.objects}):
         _fill(SubElement(labels, "label"), name=name, type="polygon", attributes="")
-    _fill(SubElement(task, "original_size"), width=video.size[0], height=video.size[1])
+    width, height = video.stored_sizes[0]
+    _fill(SubElement(task, "original_size"), width=width, height=height)
     return meta
 
 

@@ -3,19 +3,20 @@
 import collections
 import logging
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 import scipy.ndimage
 
 from jaxvos.errors import UsageError
 from jaxvos.io import stored
 from jaxvos.io.tracks import StoredVideo, TrackedObject, read_video
+from jaxvos.io.video import Size
 
 _log = logging.getLogger(__name__)
-
 
 MARK = "jaxvos export"
 """Says in each export where it comes from."""
@@ -29,18 +30,22 @@ class Shape(NamedTuple):
     top: int
 
 
-def by_frame(video: StoredVideo) -> Iterator[tuple[int, TrackedObject, Shape]]:
-    """Yields each frame's index with each object that its mask shows."""
+def by_frame(
+    video: StoredVideo, sizes: Sequence[Size]
+) -> Iterator[tuple[int, TrackedObject, Shape]]:
+    """Yields each frame's index with each object that its mask shows, at the frame's size."""
     objects = {item.id: item for item in video.objects}
     for frame in sorted({int(frame) for item in video.objects for frame in item.frames}):
         mask = video.mask(frame)
+        if sizes[frame] != video.size:
+            mask = cv2.resize(mask, sizes[frame], interpolation=cv2.INTER_NEAREST_EXACT)
         for number, box in enumerate(scipy.ndimage.find_objects(mask), 1):
             if box is not None:
                 yield frame, objects[number], Shape(mask[box] == number, box[1].start, box[0].start)
 
 
 def by_object(
-    video: StoredVideo, encode: Callable[[Shape], str]
+    video: StoredVideo, sizes: Sequence[Size], encode: Callable[[Shape], str]
 ) -> Iterator[tuple[TrackedObject, dict[int, str]]]:
     """Yields each object with its encoded shapes by frame.
 
@@ -48,7 +53,7 @@ def by_object(
     """
     places = collections.defaultdict(list)
     with tempfile.TemporaryFile() as spool:
-        for frame, item, shape in by_frame(video):
+        for frame, item, shape in by_frame(video, sizes):
             places[item.id].append((frame, spool.tell()))
             spool.write(encode(shape).encode() + b"\n")
         for item in video.objects:
