@@ -11,7 +11,6 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 
 import jax
 import jax.numpy as jnp
-from jax.typing import DTypeLike
 
 from jaxvos.errors import UsageError
 
@@ -30,7 +29,7 @@ def default_device() -> jax.Device:
     return chosen if isinstance(chosen, jax.Device) else jax.local_devices(backend=chosen)[0]
 
 
-def dtype_of(precision: str) -> DTypeLike:
+def dtype_of(precision: str) -> jnp.dtype:
     """Returns the dtype that a config's `precision` names.
 
     "auto" is what `$JAXVOS_PRECISION` names. Without that, it is bfloat16 where the default device

@@ -70,9 +70,10 @@ def flow_links(
         link. Pixels that leave the frame take none.
     """
     points = (pixel_grid(*regions.shape) + flow).astype(np.float32, copy=False)
-    targets = cv2.remap(np.float32(following + 1), points, None, cv2.INTER_NEAREST)  # 0 outside.
+    ids = (following + 1).astype(np.float32)  # Outside the frame it is 0.
+    targets = cv2.remap(ids, points, None, cv2.INTER_NEAREST)
     pairs, pixels = _count_pairs(regions.ravel(), targets.astype(np.int32).ravel())
-    pairs, pixels = pairs[:, pairs[1] > 0] - np.int32([[0], [1]]), pixels[pairs[1] > 0]
+    pairs, pixels = pairs[:, pairs[1] > 0] - np.array([[0], [1]], np.int32), pixels[pairs[1] > 0]
     return pairs, (pixels / region_areas(regions, 0)[pairs[0]]).astype(np.float32)
 
 

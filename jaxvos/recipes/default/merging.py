@@ -42,5 +42,5 @@ def _are_one(first: Tracklet, second: Tracklet, shares: Mapping[int, np.ndarray]
     judged = [shares[frame] for frame in frames if frame in shares] or list(shares.values())
     inside = np.array(judged) >= _INSIDE
     akin = kinds.confusion([first.label, second.label]).all()
-    may_be_part = [akin or tracklet.probability < _SURE for tracklet in (first, second)]
+    may_be_part = akin | (np.array([first.probability, second.probability]) < _SURE)
     return bool(np.mean(inside.all(1) | (inside & may_be_part).any(1)) > 0.5)

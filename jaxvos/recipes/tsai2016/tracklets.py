@@ -58,7 +58,8 @@ def make_tracklets(
     clusters = list(zip(*(track_clusters(clip, o, starts, config) for o in orders), strict=True))
     names = [name for name, _ in chosen]
     ids = identify(names, [join(tracks) for tracks in clusters], config.track.agreement)
-    tracklets, objects = [], defaultdict(list)
+    tracklets = []
+    objects: dict[int, list[Masks]] = defaultdict(list)
     for name, object_id, tracks in zip(names, ids, clusters, strict=True):
         objects[object_id] += tracks
         tracklets += [_measure(track, name, object_id, found, config) for track in tracks if track]
