@@ -5,13 +5,15 @@ import numpy as np
 import pytest
 
 import jaxvos
+from jaxvos import configs
 from jaxvos.errors import UsageError
 from jaxvos.evaluation import jaccard
+from jaxvos.recipes import registry
 from jaxvos.recipes.default import Detections, tracking
 from jaxvos.runner import staging
 from jaxvos.vision.flow import dense_flow
 from tests.fakes import results_in, save
-from tests.recipes.default.blobs import GROUND, Blobs, scene
+from tests.recipes.default.blobs import GROUND, SMALL, Blobs, scene
 
 
 def segment(video, recipe=None, **options):
@@ -46,6 +48,25 @@ def test_each_interruption_repeats_at_most_one_step(tmp_path, eager, monkeypatch
     assert calls == undisturbed.calls
     assert len(written) == 60 + 3
     assert results_in(tmp_path / "out") == results_in(tmp_path / "fresh")
+
+
+@pytest.mark.parametrize(
+    ("field", "value", "repeated"),
+    [("paint.bias", "-7.9", set()), ("track.margin", "0.3", {"encode"})],
+)
+def test_a_changed_setting_repeats_only_the_steps_that_read_it(
+    tmp_path, monkeypatch, field, value, repeated
+):
+    recipes = []
+    monkeypatch.setattr(registry, "build", lambda c: recipes.append(Blobs(config=c)) or recipes[-1])
+    video = scene(12, (range(12), (40, 40)))
+    before, after = (
+        np.asarray(jaxvos.segment(video, config=config, out=tmp_path)["video"].masks)
+        for config in (configs.load("default", SMALL | more) for more in ({}, {field: value}))
+    )
+    assert {"detect", "encode"} <= set(recipes[0].calls)
+    assert set(recipes[1].calls) == repeated
+    assert (before != after).any()
 
 
 def test_an_empty_clip_costs_no_mask_network_and_no_overlay(tmp_path):
