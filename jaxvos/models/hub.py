@@ -11,8 +11,7 @@ from jaxvos.errors import WeightsError
 
 Folder = str | os.PathLike[str] | None
 
-_FILE = "model.safetensors"
-# Each repository's commit, and the file's SHA-256 there. A branch would move on.
+# Each repository's commit, and the SHA-256 of its weights there. A branch would move on.
 _PINS = {
     "facebook/detr-resnet-50": (
         "1d5f47bd3bdd2c4bbfa585418ffe6da5028b4c0b",
@@ -26,6 +25,10 @@ _PINS = {
         "de431c4043854a71d8101e17995dfe596bf101a5",
         "48c14467e5cf9e51870511feb72c89688e82dd74523142c0538b663e193ac2a7",
     ),
+    "google/siglip-base-patch16-224": (
+        "7fd15f0689c79d79e38b1c2e2e2370a7bf2761ed",
+        "2c63cb7d1f2e95ba501893cbb8faeb4ea9a3af295498d35097126228659c2af8",
+    ),
     "timm/resnet50.a1_in1k": (
         "767268603ca0cb0bfe326fa87277f19c419566ef",
         "773525d5821de224f8f30c33377b7a795d7863e08522698200d3217d3f2a41bb",
@@ -38,10 +41,11 @@ _PINS = {
 
 
 class Published(NamedTuple):
-    """A repository on huggingface.co, and the SHA-256 of its `model.safetensors`."""
+    """A repository on huggingface.co, and the SHA-256 of one of its files."""
 
     repo: str
     sha256: str
+    file: str = "model.safetensors"
 
     @property
     def revision(self) -> str:
@@ -59,24 +63,24 @@ def fetch(weights: Published, folder: Folder = None) -> Path:
 
     Args:
         weights: What to find.
-        folder: Searched first, for `<model name>/model.safetensors`. The default is
+        folder: Searched first, for `<model name>/<file>`. The default is
             `$JAXVOS_WEIGHTS`, or else `~/.cache/jaxvos/weights`.
 
     Raises:
         WeightsError: The file cannot be had, or is not the published one.
     """
     folder = folder or os.environ.get("JAXVOS_WEIGHTS") or "~/.cache/jaxvos/weights"
-    repo, revision = weights.repo, weights.revision
-    local = Path(folder).expanduser() / repo.split("/")[-1] / _FILE
-    advice = f"save https://huggingface.co/{repo}/resolve/{revision}/{_FILE} as {local}"
-    cached = huggingface_hub.try_to_load_from_cache(repo, _FILE, revision=revision)
+    repo, revision, file = weights.repo, weights.revision, weights.file
+    local = Path(folder).expanduser() / repo.split("/")[-1] / file
+    advice = f"save https://huggingface.co/{repo}/resolve/{revision}/{file} as {local}"
+    cached = huggingface_hub.try_to_load_from_cache(repo, file, revision=revision)
     if local.is_file():
         path = local
     elif isinstance(cached, str):
         path = Path(cached)
     else:
         try:
-            path = Path(huggingface_hub.hf_hub_download(repo, _FILE, revision=revision))
+            path = Path(huggingface_hub.hf_hub_download(repo, file, revision=revision))
         except Exception as error:  # The hub passes on its HTTP client's errors as they are.
             raise WeightsError(
                 f"cannot download {repo} ({type(error).__name__}); {advice}"

@@ -1,8 +1,9 @@
 """Fills a network with arrays from a PyTorch checkpoint."""
 
+import functools
 import re
 import types
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar
 
 import jax
@@ -14,6 +15,7 @@ from jaxvos.errors import WeightsError
 from jaxvos.models import hub
 
 Network = TypeVar("Network", bound=nnx.Module)
+Value = TypeVar("Value")
 Arrays = dict[str, np.ndarray]
 Rules = Sequence[tuple[str, str]]
 
@@ -22,7 +24,7 @@ def load(
     build: Callable[..., Network],
     weights: hub.Published,
     rules: Rules,
-    convert: Callable[[Arrays], Arrays] = dict,
+    convert: Callable[[Arrays], Arrays] | None = None,
     *,
     only: str = "",
     folder: hub.Folder,
@@ -34,18 +36,22 @@ def load(
         build: Makes the network; see `fill`.
         weights: The checkpoint.
         rules: Give its arrays the network's names; see `rename`.
-        convert: Then gives them the network's forms.
+        convert: Then gives them the network's forms. Without it, one array is read at a time, and
+            loading takes little more memory than the network.
         only: A pattern that the names to be read begin with.
         folder: Searched for the weights before any download; see `hub.fetch`.
         **options: For `build`, such as the `dtype` of the operands of its products.
     """
-    with safetensors.safe_open(hub.fetch(weights, folder), "numpy") as file:
+    # The pages of a mapped file would count as this process's memory, beside their copies.
+    with safetensors.safe_open(hub.fetch(weights, folder), "numpy", backend="pread") as file:
         names = filter(re.compile(only).match, file.keys())
-        arrays = {name: file.get_tensor(name) for name in names}
-    return fill(build, convert(rename(arrays, rules)), **options)
+        readers = rename({name: functools.partial(file.get_tensor, name) for name in names}, rules)
+        if convert is None:
+            return fill(build, readers, **options)
+        return fill(build, convert({name: read() for name, read in readers.items()}), **options)
 
 
-def rename(arrays: Arrays, rules: Rules) -> Arrays:
+def rename(arrays: Mapping[str, Value], rules: Rules) -> dict[str, Value]:
     """Returns the arrays, with each (pattern, replacement) rule applied in turn to every name."""
     renamed = {}
     for name, array in arrays.items():
@@ -57,13 +63,18 @@ def rename(arrays: Arrays, rules: Rules) -> Arrays:
     return renamed
 
 
-def fill(build: Callable[..., Network], arrays: Arrays, **options: Any) -> Network:
+def fill(
+    build: Callable[..., Network],
+    arrays: Mapping[str, np.ndarray | Callable[[], np.ndarray]],
+    **options: Any,
+) -> Network:
     """Returns a network that holds the checkpoint's values, and was never initialised.
 
     Args:
         build: Makes the network from `rngs` and the options.
         arrays: By the network's dotted paths, but in PyTorch's terms: a `kernel` or a `scale`
             is called `weight`, and a kernel's axes are (outputs, inputs, height, width).
+            Each may be a function that reads the array.
         **options: For `build`.
 
     Raises:
@@ -83,7 +94,8 @@ def fill(build: Callable[..., Network], arrays: Arrays, **options: Any) -> Netwo
     if unmapped := sorted(variables.keys() ^ arrays.keys()):
         raise WeightsError(f"{len(unmapped)} weights are unmapped: {', '.join(unmapped[:5])}")
     for name, (kind, variable) in variables.items():
-        array, wanted = arrays[name], variable.get_value()
+        source, wanted = arrays[name], variable.get_value()
+        array = source() if callable(source) else source
         if kind == "kernel":
             is_dense = len(wanted.shape) == 2
             array = array.reshape(len(array), -1).T if is_dense else array.transpose(2, 3, 1, 0)

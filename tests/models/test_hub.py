@@ -40,3 +40,13 @@ def test_a_later_commit_upstream_does_not_break_a_new_install(tmp_path, local, m
     # Nor does another program's download of it into the shared cache.
     monkeypatch.setattr(huggingface_hub, "try_to_load_from_cache", download)
     assert hub.fetch(WEIGHTS, tmp_path).read_bytes() == b"weights"
+
+
+def test_a_second_file_is_found_and_checked_by_its_own_hash(tmp_path, local):
+    words = WEIGHTS._replace(file="tokenizer.json", sha256=hashlib.sha256(b"words").hexdigest())
+    path = local.with_name(words.file)
+    path.write_bytes(b"words")
+    assert hub.fetch(words, tmp_path) == path
+    path.write_bytes(b"weights")
+    with pytest.raises(WeightsError, match=r"SHA-256 differs.*/tokenizer\.json as"):
+        hub.fetch(words, tmp_path)
