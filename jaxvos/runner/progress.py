@@ -29,7 +29,8 @@ class _Lines(io.TextIOBase):
 def progress_bar(stage: str, total: int, unit: str, shown: bool, **options: Any) -> Any:
     """Returns a `tqdm`: a bar in terminals and notebooks, and elsewhere a line now and then."""
     options |= {"mininterval": 0.5, "smoothing": 0.02}
-    if shown and not sys.stderr.isatty() and "ipykernel" not in sys.modules:
+    is_notebook = type(sys.stderr).__module__.startswith("ipykernel")
+    if shown and not sys.stderr.isatty() and not is_notebook:
         options |= {"file": _Lines(), "bar_format": _LINE, "position": 0}
         options |= {"mininterval": LINE_SECONDS, "miniters": 1}
     return tqdm(desc=f"{stage:8}", total=total, unit=unit, disable=not (shown and total), **options)

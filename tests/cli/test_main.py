@@ -5,7 +5,6 @@ import subprocess
 import sys
 from pathlib import Path
 
-import huggingface_hub.constants
 import numpy as np
 import pytest
 from PIL import Image
@@ -222,9 +221,7 @@ def test_without_weights_the_error_says_which_file_to_put_where(tmp_path):
 
 
 def test_the_demo_finds_the_cat_the_motorcycle_and_the_person(tmp_path):
-    cache = {"JAX_COMPILATION_CACHE_DIR": "", "XDG_CACHE_HOME": str(tmp_path / "cache")}
-    hub = {"HF_HUB_CACHE": huggingface_hub.constants.HF_HUB_CACHE}
-    done = jaxvos("demo", "--out=out", cwd=tmp_path, env=os.environ | cache | hub)
+    done = jaxvos("demo", "--out=out", cwd=tmp_path)
     assert done.returncode == 0, done.stderr
     for name, class_name in {
         "astronaut": "person",
@@ -235,4 +232,10 @@ def test_the_demo_finds_the_cat_the_motorcycle_and_the_person(tmp_path):
         assert (found["class"], found["frames"]) == (class_name, [*range(24)])
         assert np.mean(read_mask(tmp_path / f"out/masks/{name}/00012.png")) > 0.2
         assert len(FileVideo(tmp_path / f"out/overlays/{name}.mp4")) == 24
-    assert any((tmp_path / "cache/jaxvos/compiled").iterdir())
+
+
+def test_compiled_programs_are_kept_in_the_users_cache(tmp_path):
+    code = "import jax, jaxvos.cli.cache as c; c.keep_compiled_programs(); jax.numpy.ones(3)"
+    cache = {"JAX_COMPILATION_CACHE_DIR": "", "XDG_CACHE_HOME": str(tmp_path)}
+    subprocess.run([sys.executable, "-c", code], env=os.environ | cache, check=True)
+    assert any((tmp_path / "jaxvos/compiled").iterdir())

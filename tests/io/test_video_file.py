@@ -1,6 +1,7 @@
 import pickle
 import socket
 import struct
+from concurrent.futures import ThreadPoolExecutor
 from fractions import Fraction
 
 import av
@@ -50,6 +51,17 @@ def moving(count=COUNT):
     return [np.roll(image, 2 * i, axis=1) for i in range(count)]
 
 
+def in_a_thread(function):
+    """SVT-AV1 gives root's thread real-time priority for good, which starves all other tests."""
+
+    def run(*arguments, **options):
+        with ThreadPoolExecutor(1) as pool:
+            return pool.submit(function, *arguments, **options).result()
+
+    return run
+
+
+@in_a_thread
 def encode(
     path, frames, codec="libx264", pix_fmt="yuv420p", options=None, muxer=None, pts=None, setup=None
 ):
@@ -221,7 +233,9 @@ def test_a_cut_file_is_read_up_to_the_cut(tmp_path, name, kept):
     muxer = {"movflags": "faststart"} if name.endswith("mp4") else {}
     path = encode(tmp_path / name, moving(), muxer=muxer, **ENCODINGS[name])
     whole = straight(path)
-    path.write_bytes(path.read_bytes()[: int(path.stat().st_size * kept)])
+    with av.open(str(path)) as container:  # Between two packets, nothing shows that an AVI is cut.
+        middles = [packet.pos + packet.size // 2 for packet in container.demux() if packet.size]
+    path.write_bytes(path.read_bytes()[: middles[int(len(middles) * kept)]])
     clip = FileVideo(path)
     assert 3 < len(clip) < COUNT
     assert bool(clip.damage) == (name != "anim.gif")  # A GIF declares no length.

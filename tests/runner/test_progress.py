@@ -16,7 +16,6 @@ def run(capsys):
 
 @pytest.mark.parametrize(("seconds", "counts"), [(1e9, [0, 100]), (0, [*range(101), 100])])
 def test_a_log_gets_a_plain_line_now_and_then(capsys, monkeypatch, seconds, counts):
-    monkeypatch.delitem(sys.modules, "ipykernel", raising=False)
     monkeypatch.setattr(progress, "LINE_SECONDS", seconds)
     *lines, rest = run(capsys).split("\n")
     found = [re.fullmatch(r"segment +\d+%  (\d+)/100 frames  \[[\d:<?]+\]", x) for x in lines]

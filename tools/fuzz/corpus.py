@@ -24,7 +24,8 @@ class _Encoding(NamedTuple):
     flags: str = ""
 
 
-_X264 = "x264-params=scenecut=0:bframes=2:b-adapt=0"
+# With AVX-512, x264 gives such small frames other bytes each time.
+_X264 = "x264-params=scenecut=0:bframes=2:b-adapt=0:asm=0"
 VIDEOS = {
     "h264.mp4": _Encoding("libx264", options=_X264, flags="faststart"),
     "fragments.mp4": _Encoding("libx264", options=_X264, flags="frag_keyframe+empty_moov"),

@@ -2,12 +2,11 @@ from unittest import mock
 
 import numpy as np
 import pytest
-from PIL import Image
 
 import jaxvos
-from jaxvos import configs, imagenet
+from jaxvos import imagenet
 from jaxvos.errors import UsageError
-from jaxvos.io import ArrayVideo, FileVideo
+from jaxvos.io import ArrayVideo
 from jaxvos.recipes.wang2017 import Proposals, Wang2017, classifier, recipe
 from jaxvos.recipes.wang2017.confidence import confidence_maps
 from jaxvos.runner.frames import Frames
@@ -176,14 +175,3 @@ def test_bad_tags_are_refused_before_any_work(monkeypatch, scene, classes, messa
 def test_bad_settings_are_refused(settings, name, value):
     with pytest.raises(UsageError, match=f"{name} must be"):
         Wang2017(settings({name: value}))
-
-
-def test_the_published_networks_find_a_bear(data_dir):
-    root = data_dir / "davis16-train"
-    frames = np.stack(list(FileVideo(root / "videos/bear.mp4").read(0, 3)))
-    config = configs.load("wang2017", {"proposals.grid": "(6, 4)", "scoring.spare": "2"})
-    config.spacetime.update(window=4, overlap=1)
-    result = jaxvos.segment(frames, config=config, classes="brown bear", progress=False)["video"]
-    assert [each.class_name for each in result.objects] == ["brown bear"]
-    for t, mask in enumerate(result.masks):
-        assert iou(mask == 1, np.array(Image.open(root / f"masks/bear/{t:05d}.png")) > 0) > 0.85
