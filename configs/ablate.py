@@ -12,8 +12,6 @@ def get_config() -> ConfigDict:
             # A choice is scored on one sampled frame in so many, by SAM 2 at this side.
             "stride": 3,
             "side": 384,
-            # The length of the pieces that make a collection whose classes repeat.
-            "piece_seconds": 0.5,
             # The experiments that painting is scored with.
             "paintings": "default,default_no_mean_field,default_no_bias,default_time_weights",
         }

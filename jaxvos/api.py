@@ -4,7 +4,7 @@ import contextlib
 import dataclasses
 import json
 from collections.abc import Mapping
-from typing import Any, Literal
+from typing import Any
 
 from ml_collections import ConfigDict
 
@@ -12,15 +12,16 @@ from jaxvos import configs
 from jaxvos.errors import UsageError
 from jaxvos.io.excerpt import Excerpt, Sampling
 from jaxvos.recipes import registry
-from jaxvos.recipes.base import Clip, Recipe
+from jaxvos.recipes.base import Clip, Keep, Recipe
 from jaxvos.results import Results
 from jaxvos.runner.executors import Executor, Local
 from jaxvos.runner.folder import claim
 from jaxvos.runner.frames import Frames
-from jaxvos.runner.inputs import Classes, PathLike, Source, Sources, assign_tags, gather
+from jaxvos.runner.inputs import PathLike, Source, Sources, check_keep, gather
 from jaxvos.runner.memory import Memory
 from jaxvos.runner.record import environment, identity
 from jaxvos.runner.stages import Run
+from jaxvos.runner.tags import Classes, assign_tags, unanswered
 
 
 def segment(
@@ -30,7 +31,7 @@ def segment(
     recipe: Recipe[Any, Any] | None = None,
     tags: PathLike | Mapping[str, Classes] | None = None,
     classes: Classes | None = None,
-    keep: Literal["prominent", "all"] = "prominent",
+    keep: Keep = "prominent",
     fps: float | None = None,
     start: float = 0.0,
     end: float | None = None,
@@ -51,8 +52,8 @@ def segment(
         tags: A `video,tag` CSV file, or classes by video name. A video that has tags gives only
             objects of those classes.
         classes: Tags for every video.
-        keep: "prominent" keeps the subjects of each shot, and "all" every object that is
-            confidently tracked.
+        keep: "prominent" keeps the subjects of each shot, "all" every object that is confidently
+            tracked, and "common" what recurs across the videos.
         fps: The most frames a second to take from each video.
         start: The second at which to begin in each video.
         end: The second before which to stop.
@@ -78,8 +79,6 @@ def segment(
         >>> results["video"].contents, np.shape(results["video"].masks)
         ('nothing', (2, 48, 64))
     """
-    if keep not in ("prominent", "all"):
-        raise UsageError(f"keep must be 'prominent' or 'all', not {keep!r}")
     if scheduler is not None and (out is None or not scheduler):
         raise UsageError(
             "a scheduler needs an address, and an output folder that its workers share"
@@ -93,6 +92,7 @@ def segment(
     collection, passed_over, unreadable = gather(videos, out, frame_rate)
     if sampling != Sampling():
         collection = [Excerpt(video, sampling) for video in collection]
+    check_keep(keep, recipe, collection)
     assigned = assign_tags(collection, recipe, tags, classes)
 
     with contextlib.ExitStack() as stack:
@@ -141,10 +141,12 @@ def segment(
                 destination,
                 identity=identity(recipe, settings, loaded),
                 tags=assigned,
-                keep_all=keep == "all",
+                keep=keep,
             )
         if folder:
             folder.settle(results, run.pending)
+        results.warnings.extend(unanswered(assigned, results))
+        if folder:
             folder.end(record(), results, assigned)
     return results
 

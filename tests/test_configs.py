@@ -56,7 +56,6 @@ def test_a_file_is_read_and_given_settings_are_copied(tmp_path):
         ("default", {"precision": "half"}, "auto, float32 or bfloat16"),
         (ConfigDict({"recipe": "default"}), {}, "lacks the field link.half_life"),
         (ConfigDict({**configs.load(), "sid": 3}), {}, "unknown field sid"),
-        ("default", {"select.bonus": "1"}, "below select.opening_cost"),
         ("default", {"recipe": "magic"}, "does not have"),
     ],
 )

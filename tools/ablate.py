@@ -1,6 +1,6 @@
 """Measures what each idea in the default recipe pays, and prints tables.
 
-    python -m tools.ablate --videos=DAVIS/videos --truth=DAVIS/masks --tags=tags.csv
+    python -m tools.ablate --videos=DAVIS/videos --truth=DAVIS/masks
 
 `configs/ablate.py` has the settings. Choices of tracklets are scored quickly: on some sampled
 frames, the chosen boxes prompt SAM 2. An object is false if under half of its mask lies in the
@@ -9,7 +9,7 @@ truth. Painting is scored in full.
 
 import collections
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -20,8 +20,7 @@ from absl import app, flags
 from jaxvos import configs
 from jaxvos.cli.cache import keep_compiled_programs
 from jaxvos.evaluation import jaccard
-from jaxvos.io import Video, find_videos, read_mask, read_tags
-from jaxvos.io.excerpt import Excerpt, Sampling
+from jaxvos.io import Video, find_videos, read_mask
 from jaxvos.models.tracker import Sam2Tracker
 from jaxvos.recipes.base import Choice
 from jaxvos.recipes.default import Default, Detections, MaskTracker, Prompt, Tracklet
@@ -34,7 +33,6 @@ from tools.benchmark.measure import markdown
 
 _VIDEOS = flags.DEFINE_string("videos", None, "A folder of videos.", required=True)
 _TRUTH = flags.DEFINE_string("truth", None, "Their true masks.", required=True)
-_TAGS = flags.DEFINE_string("tags", None, "The true class of some of them.", required=True)
 
 _PLAN = experiments.load("ablate")
 
@@ -50,10 +48,8 @@ class Found(NamedTuple):
 class Judge:
     """Scores choices of tracklets against the truth. It encodes each frame once."""
 
-    def __init__(
-        self, tracker: MaskTracker, truth: Path, tags: Mapping[str, Sequence[str]]
-    ) -> None:
-        self._tracker, self._truth, self._tags = tracker, truth, tags
+    def __init__(self, tracker: MaskTracker, truth: Path) -> None:
+        self._tracker, self._truth = tracker, truth
         self._features: dict[tuple[str, int], Any] = {}
 
     def truth(self, video: Video, frame: int) -> np.ndarray:
@@ -64,15 +60,6 @@ class Judge:
         """J, the objects, and the false ones."""
         scores = np.array([self._score(*pair) for pair in zip(found, plans, strict=True)])
         return [f"{scores[:, 0].mean():.3f}", sum(map(len, plans)), int(scores[:, 1].sum())]
-
-    def named_row(self, found: Sequence[Found], choices: Sequence[Choice]) -> list[object]:
-        """`row`, and how often the first object of a tagged video has its class."""
-        right = [
-            bool(choice.subjects) and choice.subjects[0].class_name in self._tags[video.name]
-            for (video, *_), choice in zip(found, choices, strict=True)
-            if video.name in self._tags
-        ]
-        return [*self.row(found, [c.plan for c in choices]), f"{sum(right)} of {len(right)}"]
 
     def _score(self, found: Found, plan: Sequence[Tracklet]) -> tuple[float, int]:
         overlaps, shares = [], collections.defaultdict(list)
@@ -106,29 +93,15 @@ def _select(recipe: Default, found: Sequence[Found]) -> list[Choice]:
 
 
 def selection_table(found: Sequence[Found], choices: Sequence[Choice], judge: Judge) -> str:
-    """Facility location against keeping what the detector is sure of, and motion alone."""
+    """Facility location against keeping what the detector is sure of, and no detector."""
     rows = [["Facility location", *judge.row(found, [c.plan for c in choices])]]
     for least in _PLAN.thresholds:
         plans = [[t for t in each.tracklets if t.confidences.mean() >= least] for each in found]
         rows.append([f"Mean confidence of {least} or more", *judge.row(found, plans)])
     blind = Default(configs.load(), detect=lambda image: Detections.of(image, [], [], []))
     moving = _discover(blind, [each.video for each in found])
-    rows.append(
-        ["No detector: motion alone", *judge.row(moving, [c.plan for c in _select(blind, moving)])]
-    )
+    rows.append(["No detector", *judge.row(moving, [c.plan for c in _select(blind, moving)])])
     return markdown(["Choice", "J", "Objects", "False"], rows)
-
-
-def collection_table(recipe: Default, groups: Mapping[str, Sequence[Found]], judge: Judge) -> str:
-    """Each group as one collection, and each of its videos alone."""
-    rows = []
-    for name, found in groups.items():
-        alone = [choice for each in found for choice in _select(recipe, [each])]
-        rows.append(
-            [f"{len(found)} {name}, together", *judge.named_row(found, _select(recipe, found))]
-        )
-        rows.append(["Each alone", *judge.named_row(found, alone)])
-    return markdown(["Collection", "J", "Objects", "False", "Right class"], rows)
 
 
 def painting_table(found: Sequence[Found], choices: Sequence[Choice], judge: Judge) -> str:
@@ -146,28 +119,16 @@ def painting_table(found: Sequence[Found], choices: Sequence[Choice], judge: Jud
 
 
 def main(argv: Sequence[str]) -> None:
-    """Prints the three tables."""
+    """Prints the two tables."""
     if argv[1:]:
         raise app.UsageError("give flags only")
     keep_compiled_programs()
     videos, recipe = find_videos([_VIDEOS.value]), Default(configs.load())
-    tags = read_tags(_TAGS.value, [video.name for video in videos]).by_video
-    spelt = {name: [*map(recipe.canonical, given)] for name, given in tags.items()}
-    judge = Judge(Sam2Tracker(), Path(_TRUTH.value), spelt)
+    judge = Judge(Sam2Tracker(), Path(_TRUTH.value))
     found = _discover(recipe, videos)
     choices = _select(recipe, found)
     print(selection_table(found, choices, judge), end="\n\n", flush=True)
 
-    # Classes repeat among short pieces of the tagged videos, and each shows little.
-    length = _PLAN.piece_seconds
-    pieces: list[Video] = [
-        Excerpt(video, Sampling(start=start, end=start + length + 0.01))
-        for video in videos
-        if video.name in tags
-        for start in np.arange(0, video.times[-1] - length + 0.01, length).tolist()
-    ]
-    groups = {"clips": found, "pieces": _discover(recipe, pieces)}
-    print(collection_table(recipe, groups, judge), end="\n\n", flush=True)
     print(painting_table(found[2::3], choices[2::3], judge))
 
 

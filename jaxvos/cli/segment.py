@@ -19,12 +19,12 @@ def _define(values: flags.FlagValues) -> None:
     flags.DEFINE_string(
         "tags", None, "A CSV of video,tag rows. Such videos give only those classes.", values
     )
-    flags.DEFINE_list("classes", None, "Tags for every video, as in dog,cat.", values)
+    flags.DEFINE_list("classes", None, "Tags for every video, as in 'dog,red car'.", values)
     flags.DEFINE_enum(
         "keep",
         "prominent",
-        ["prominent", "all"],
-        "The subjects of each shot, or every object that is confidently tracked.",
+        ["prominent", "all", "common"],
+        "The subjects of each shot, every confident object, or what recurs across the videos.",
         values,
     )
     flags.DEFINE_float("fps", None, "The most frames a second to take.", flag_values=values)

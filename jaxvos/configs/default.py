@@ -3,7 +3,7 @@
 import numpy as np
 from ml_collections import ConfigDict
 
-from jaxvos.models import sam2
+from jaxvos.models import sam2, siglip
 from jaxvos.models.compiled import dtype_of
 from jaxvos.rules import POSITIVE, SHARE, Rule, at_least, multiple_of, one_of
 
@@ -27,8 +27,8 @@ def get_config() -> ConfigDict:
                 # Less confident detections are dropped.
                 "confidence": 0.5,
                 # A region that moves against the scene at `speed` frame sizes a second, and fills
-                # `area` of the frame, is a detection of this `confidence` with no class. It needs
-                # so many `sightings`, and counts only while there is no other subject.
+                # `area` of the frame, is a detection of this `confidence` with no class. So is any
+                # change that travels before a fixed camera. Both need so many `sightings`.
                 "movers": {"speed": 0.1, "area": 0.01, "confidence": 0.7, "sightings": 4},
             },
             "link": {
@@ -69,27 +69,36 @@ def get_config() -> ConfigDict:
                 "exemplars": 4096,
                 # Their similarity counts from the first value, and fully at the second.
                 "alike": (0.6, 0.85),
-                # The most that they add to a gain. It must be below the opening cost.
-                "bonus": 0.05,
-                # The most that they add to a class's votes, as a share of those votes.
-                "vote": 2.0,
-                # A tag admits a tracklet that gives its class this share of its votes.
-                "tag_share": 0.2,
                 # With --keep=all, every tracklet of this mean confidence is kept.
                 "confident": 0.85,
             },
             "name": {
-                # The ImageNet classifier sees so many views of each tracklet in question that has
-                # this much prominence. With no views it is not loaded, and COCO's names stand.
+                # The vocabulary sees so many views of each tracklet that has this much prominence.
+                # With no views it is not loaded: the detector's names stand, and nothing is sought.
                 "views": 3,
-                "prominence": 0.1,
-                # The detector is in doubt of a class that is less probable than this.
-                "sure": 0.85,
-                # The classifier finds a class plausible from the first probability, and is sure
-                # from the second.
-                "recognised": (0.1, 0.7),
-                # Further tags to accept, with commas between, which neither network knows.
-                "words": "",
+                "prominence": 0.15,
+                # SigLIP's: they make a logit of the cosine between a picture and a phrase.
+                "scale": siglip.LOGIT_SCALE,
+                "bias": siglip.LOGIT_BIAS,
+                # A name is given if it is this probable. Otherwise the one above it in the tree is.
+                "sure": 0.6,
+                # This is asked of a finer kind, of what a search finds, of what moves beside a
+                # subject, and of an object that helps to name those of other videos.
+                "surer": 0.8,
+                # A tag makes what it names so many times as likely.
+                "tag_odds": 10.0,
+                # Where the detector alone judges, a tag needs this share of its votes.
+                "tag_share": 0.2,
+                # Like objects in other videos make their class up to so many times more likely.
+                "vote": 10.0,
+            },
+            "search": {
+                # Seconds between searches where there is no subject, or none for one of the tags.
+                "interval": 4.0,
+                # The mask tracker's clicks on a frame, and the boxes that the vocabulary then sees.
+                # With no clicks there is no search.
+                "clicks": 24,
+                "proposals": 10,
             },
             "track": {
                 # SAM 2.1's size, "tiny" or "small", and the side of its input: a multiple of 32.
@@ -139,19 +148,18 @@ def check(config: ConfigDict) -> None:
         lambda x: len(x) > 0 and all(np.shape(s) == (2,) and np.min(s) >= 64 for s in x),
     ).check(config, "scan.sizes")
     rising = Rule("two rising numbers", lambda x: np.shape(x) == (2,) and x[0] < x[1])
-    rising.check(config, "select.moving_speeds select.alike name.recognised")
+    rising.check(config, "select.moving_speeds select.alike")
     SHARE.check(config, "scan.confidence scan.movers.confidence select.passer_by")
+    SHARE.check(config, "name.sure name.tag_share name.surer")
     POSITIVE.check(
         config,
         "link.half_life select.opening_cost select.floor select.large_area select.neighbours "
         "select.exemplars track.memories track.pointers track.warp_error track.min_gap "
-        "paint.error_scale paint.flow.stride",
+        "paint.error_scale paint.flow.stride name.scale name.tag_odds search.interval",
     )
     at_least(0).check(
         config,
-        "select.window select.bonus select.vote name.views track.coast track.margin "
-        "paint.margin paint.smoothness paint.iterations paint.flow.level paint.flow.refinements",
+        "select.window name.vote name.views search.clicks search.proposals "
+        "track.coast track.margin paint.margin paint.smoothness paint.iterations "
+        "paint.flow.level paint.flow.refinements",
     )
-    # Otherwise the other videos alone could make a speck a subject.
-    below_cost = Rule("below select.opening_cost", lambda x: x < config.select.opening_cost)
-    below_cost.check(config, "select.bonus")

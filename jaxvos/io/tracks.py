@@ -30,11 +30,12 @@ class TrackedObject:
     Attributes:
         id: Its value in the masks, from 1.
         class_name: In COCO's spelling, if COCO has the class.
-        score: Confidence that it is real, from 0 to 1.
+        score: Confidence that it is real and has that class, from 0 to 1.
         gain: What choosing it added to the selection's objective.
         group: Objects of one kind share this across videos.
         frames: (n,), the frames whose masks show it.
         boxes: (n, 4), its mask's x0, y0, x1, y1 on each of them, on pixel edges.
+        kind: A finer name than the class, such as "heron", if one is sure.
     """
 
     id: int
@@ -44,6 +45,7 @@ class TrackedObject:
     group: str
     frames: np.ndarray = dataclasses.field(repr=False)
     boxes: np.ndarray = dataclasses.field(repr=False)
+    kind: str | None = None
 
 
 def find_boxes(masks: Iterable[np.ndarray]) -> dict[int, np.ndarray]:
@@ -109,13 +111,16 @@ def read_video(root: Path, name: str, *, edited: bool) -> StoredVideo:
             int(o["id"]): (str(o["class"]), _real(o["score"]), _real(o["gain"]), str(o["group"]))
             for o in tracks["objects"]
         }
+        kinds = {int(o["id"]): str(o["kind"]) for o in tracks["objects"] if o.get("kind")}
     for size in {video.size, *video.stored_sizes}:
         check_size(path, size)
     boxes = find_boxes(map(video.mask, range(len(video.stems))))
     if unlisted := boxes.keys() - listed.keys():
         _log.warning("%s lacks the masks' id %d, so it is an %r", path, min(unlisted), UNLISTED)
     objects = (
-        TrackedObject(i, *listed.get(i, (UNLISTED, 1.0, 0.0, UNLISTED)), rows[:, 0], rows[:, 1:])
+        TrackedObject(
+            i, *listed.get(i, (UNLISTED, 1.0, 0.0, UNLISTED)), rows[:, 0], rows[:, 1:], kinds.get(i)
+        )
         for i, rows in boxes.items()
     )
     return dataclasses.replace(video, objects=tuple(objects))

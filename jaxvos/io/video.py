@@ -117,6 +117,8 @@ class Video(abc.ABC):
         """Like `read`, for any rising frame indices."""
         if np.any(np.diff(frames) <= 0):
             raise ValueError("frame indices must rise")
+        if len(frames) and not 0 <= frames[0] <= frames[-1] < len(self):
+            raise IndexError(f"frame indices must be from 0 to {len(self) - 1}")
         return self._read(frames, size) if len(frames) else iter(())
 
     @abc.abstractmethod

@@ -29,10 +29,6 @@ _PINS = {
         "7fd15f0689c79d79e38b1c2e2e2370a7bf2761ed",
         "2c63cb7d1f2e95ba501893cbb8faeb4ea9a3af295498d35097126228659c2af8",
     ),
-    "timm/resnet50.a1_in1k": (
-        "767268603ca0cb0bfe326fa87277f19c419566ef",
-        "773525d5821de224f8f30c33377b7a795d7863e08522698200d3217d3f2a41bb",
-    ),
     "timm/vgg16.tv_in1k": (
         "b8d8aa2dd860af9233c8c67385a8097fd6c35d3f",
         "57b026918159a6bf9faf8405c3a551903768e7138989d9c6224a14227203fad8",
@@ -56,6 +52,11 @@ class Published(NamedTuple):
 def published(repo: str) -> Published:
     """Returns the pinned weights of a repository."""
     return Published(repo, _PINS[repo][1])
+
+
+def checksums(*weights: Published) -> dict[str, str]:
+    """Returns each one's SHA-256 by its repository, for a run's record."""
+    return {each.repo: each.sha256 for each in weights}
 
 
 def fetch(weights: Published, folder: Folder = None) -> Path:

@@ -5,6 +5,7 @@
 """
 
 import collections
+import difflib
 import functools
 import re
 from collections.abc import Mapping
@@ -17,7 +18,8 @@ from jaxvos import classes
 
 NAMES_FILE = Path(__file__).with_name("names.txt")
 VECTORS_FILE = Path(__file__).with_name("vectors.npz")
-BRANCHES = ("person", "animal", "vehicle", "gear", "fixture", "item", "background")
+BACKGROUND = "background"
+BRANCHES = ("person", "animal", "vehicle", "gear", "fixture", "item", BACKGROUND)
 
 _TEMPLATE = "a photo of a {}"
 _PLURALS = (("", ""), ("s", ""), ("es", ""), ("ies", "y"), ("ves", "f"), ("ves", "fe"))
@@ -60,9 +62,21 @@ def lookup(name: str) -> tuple[int, ...]:
     return next((below[form] for form in map(classes.spelling, forms) if form in below), ())
 
 
-def spellings() -> tuple[str, ...]:
-    """Returns all that `lookup` knows, for finding the name nearest to a slip."""
-    return tuple(_tree()[1])
+@functools.cache
+def first(coco_class: str) -> int:
+    """Returns the index of the first entry of one of COCO's classes. Its mouse is a computer's."""
+    rows = [i for i, e in enumerate(entries()) if e.class_name == coco_class and not e.kind]
+    return next(i for i in rows if entries()[i].branch == entries()[rows[-1]].branch)
+
+
+def meant(name: str) -> str | None:
+    """Returns the known name of which an unknown one looks like a slip, if there is any.
+
+    >>> meant("squirel"), meant("squirrel"), meant("worker in a helmet")
+    ('squirrel', None, None)
+    """
+    nearest = difflib.get_close_matches(classes.plain(name), _tree()[1], 1, cutoff=0.8)
+    return nearest[0] if nearest and not lookup(name) else None
 
 
 def prompt(phrase: str) -> str:

@@ -1,13 +1,14 @@
 """What the runner asks of a recipe, and what it gives one."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple, Protocol, TypeVar
+from typing import Any, Literal, NamedTuple, Protocol, TypeVar, runtime_checkable
 
 import numpy as np
 
 Summary = TypeVar("Summary")
 Payload = TypeVar("Payload")
 State = TypeVar("State")
+Keep = Literal["prominent", "all", "common"]
 
 
 class Clip(Protocol):
@@ -56,15 +57,17 @@ class Subject(NamedTuple):
 
     Attributes:
         class_name: In COCO's spelling, if COCO has the class.
-        score: Confidence that the object is real, from 0 to 1.
+        score: Confidence that the object is real and has that class, from 0 to 1.
         gain: What choosing it added to the selection's objective.
         group: Objects of one kind share this across videos.
+        kind: A finer name than the class, if there is one.
     """
 
     class_name: str
     score: float
     gain: float
     group: str
+    kind: str | None = None
 
 
 class Candidate(NamedTuple):
@@ -115,7 +118,7 @@ class Segmentation(NamedTuple):
 
 
 class Recipe(Protocol[Summary, Payload]):
-    """A method in three stages. Only `select` sees more than one video, and it needs no network.
+    """A method in three stages. Only `select` sees more than one video, and it reads no frames.
 
     Making a recipe is cheap: its networks load in `prepare`, once the call is known to be right.
     Until then it can be pickled. Threads may run its stages on several videos at once.
@@ -150,3 +153,13 @@ class Recipe(Protocol[Summary, Payload]):
 
     def segment(self, clip: Clip, payload: Payload, plan: Any) -> Segmentation:
         """Masks a video's chosen tracklets."""
+
+
+@runtime_checkable
+class CoSegmenter(Protocol):
+    """A recipe that also offers `keep="common"`."""
+
+    def select_common(
+        self, summaries: Sequence[Any], tags: Sequence[Sequence[str]]
+    ) -> Sequence[Choice]:
+        """Like `Recipe.select`, for what recurs across the videos."""

@@ -38,6 +38,7 @@ def _video(name: str, result: VideoResult, has_overlay: bool) -> dict[str, objec
         {
             "id": item.id,
             "name": item.class_name,
+            "kind": item.kind,
             "score": round(item.score, 2),
             "span": span(item.frames[0], item.frames[-1]) if len(item.frames) else None,
             "colour": bytes(overlay_color(item.id)).hex(),

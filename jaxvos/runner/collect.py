@@ -37,10 +37,12 @@ def result_of(
     """Returns a video's result, with its objects named. `read` gives a frame's mask."""
     video, objects = job.video, []
     for number, (index, row) in enumerate(zip(*located, strict=True), 1):
-        name, score, gain, group = job.choice.subjects[index]
+        name, score, gain, group, kind = job.choice.subjects[index]
         table = np.array(row, int).reshape(-1, 5)
         objects.append(
-            TrackedObject(number, name, float(score), float(gain), group, table[:, 0], table[:, 1:])
+            TrackedObject(
+                number, name, float(score), float(gain), group, table[:, 0], table[:, 1:], kind
+            )
         )
     return VideoResult(
         tuple(objects),

@@ -1,25 +1,20 @@
-"""Turns what a caller gives as videos and tags into a named, tagged collection."""
+"""Turns what a caller gives as videos into a named collection."""
 
 import functools
-import logging
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, get_args
 
 import numpy.typing as npt
 
 from jaxvos.errors import UsageError
-from jaxvos.io import ArrayVideo, Found, Video, read_tags, search
+from jaxvos.io import ArrayVideo, Found, Video, search
 from jaxvos.io.names import folded
-from jaxvos.recipes.base import Recipe
-from jaxvos.results import some_of
+from jaxvos.recipes.base import CoSegmenter, Keep, Recipe
 
 PathLike = str | os.PathLike[str]
 Source = PathLike | Video | npt.ArrayLike
 Sources = Source | Iterable[Source] | Mapping[str, npt.ArrayLike]
-Classes = str | Sequence[str]
-
-_log = logging.getLogger(__name__)
 
 
 def gather(sources: Sources, out: PathLike | None, frame_rate: float | None = None) -> Found:
@@ -54,32 +49,11 @@ def _check_names(videos: Sequence[Video]) -> None:
         taken.add(folded(video.name))
 
 
-def assign_tags(
-    videos: Sequence[Video],
-    recipe: Recipe[Any, Any],
-    tags: PathLike | Mapping[str, Classes] | None,
-    classes: Classes | None,
-) -> dict[str, tuple[str, ...]]:
-    """Returns each video's own tags and those given to all, as the recipe spells them."""
-    names = [video.name for video in videos]
-    own: Mapping[str, Classes]
-    if tags is None or isinstance(tags, Mapping):
-        own = tags or {}
-        if unknown := own.keys() - set(names):
-            raise UsageError(f"the tags name {min(unknown)!r}, which is not one of the videos")
-    else:
-        own, unmatched = read_tags(tags, names)
-        if unmatched:
-            _log.warning("%s: no video matches these rows: %s", tags, some_of(unmatched))
-
-    def spelt(given: Classes) -> list[str]:
-        typed = given.split(",") if isinstance(given, str) else given
-        return [recipe.canonical(tag) for tag in typed if tag.strip()]
-
-    common = spelt(classes or ())
-    assigned = {name: tuple(dict.fromkeys(spelt(own.get(name, ())) + common)) for name in names}
-    if recipe.needs_tags and (untagged := [name for name in names if not assigned[name]]):
-        raise UsageError(
-            f"this recipe needs tags or classes, and there are none for {some_of(untagged)}"
-        )
-    return assigned
+def check_keep(keep: str, recipe: Recipe[Any, Any], videos: Sequence[Video]) -> None:
+    """Raises `UsageError` unless the recipe can keep that of these videos."""
+    if keep not in get_args(Keep):
+        raise UsageError(f"keep must be 'prominent', 'all' or 'common', not {keep!r}")
+    if keep == "common" and not isinstance(recipe, CoSegmenter):
+        raise UsageError("this recipe cannot keep what is common; default and quality can")
+    if keep == "common" and len(videos) < 2:
+        raise UsageError("keep=common keeps what recurs across videos, so it needs at least two")

@@ -9,7 +9,7 @@ from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from typing import Any, Protocol
 
 from jaxvos.io import Video
-from jaxvos.recipes.base import Recipe
+from jaxvos.recipes.base import CoSegmenter, Keep, Recipe
 from jaxvos.results import Results, VideoResult
 from jaxvos.runner import tasks
 from jaxvos.runner.executors import Executor
@@ -96,7 +96,7 @@ class Run:
         *,
         identity: Identity,
         tags: Mapping[str, Sequence[str]],
-        keep_all: bool,
+        keep: Keep,
     ) -> None:
         """Runs the recipe's three stages.
 
@@ -105,7 +105,7 @@ class Run:
             destination: Takes the work.
             identity: Stands for the recipe in the keys of work that a later run may reuse.
             tags: Each video's classes, as `recipe.canonical` spells them.
-            keep_all: Whether to keep every confident object, not just the prominent ones.
+            keep: Which objects. For "common", the recipe must be a `CoSegmenter`.
         """
         keys = {
             name: digest(identity.run, self._contents[name], tags[name]) for name in self.pending
@@ -125,9 +125,12 @@ class Run:
 
         with self._timed("select"):
             names = sorted(summaries)  # So that not even a tie depends on the order of the inputs.
-            choices = recipe.select(
-                [summaries.pop(name) for name in names], [tags[name] for name in names], keep_all
-            )
+            found, asked = [summaries.pop(name) for name in names], [tags[name] for name in names]
+            if keep == "common" and isinstance(recipe, CoSegmenter):
+                choices = recipe.select_common(found, asked)
+            else:
+                choices = recipe.select(found, asked, keep == "all")
+            del found
         jobs = {
             name: SegmentJob(self._videos[name], keys[name], stores[name], steps[name], choice)
             for name, choice in zip(names, choices, strict=True)

@@ -136,6 +136,7 @@ def _tracks(video: Video, result: VideoResult, damage: str | None) -> dict[str, 
         {
             "id": item.id,
             "class": item.class_name,
+            "kind": item.kind,
             "score": round(item.score, 4),
             "gain": round(item.gain, 4),
             "group": item.group,

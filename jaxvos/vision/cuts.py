@@ -6,6 +6,16 @@ import numpy as np
 _CELLS = (12, 8)  # Along the frame's longer and shorter side.
 _NOISE = 2.0  # Variance, in grey levels, below which a cell has no detail to compare.
 _HALF_VOTE = 8.0  # The variance at which a cell's vote counts half.
+_BLACK, _LEVELS, _SHARE = 20, 10, 0.75  # Of `same_backdrop`.
+
+
+def same_backdrop(image: np.ndarray, other: np.ndarray) -> bool:
+    """Returns whether most pixels of two grey frames are alike, as they are from a fixed camera.
+
+    Black says nothing, since bars and darkness outlast a cut.
+    """
+    lit = np.maximum(image, other) > _BLACK
+    return bool(np.sum(lit & (cv2.absdiff(image, other) <= _LEVELS)) > _SHARE * lit.sum())
 
 
 def detail_match(image: np.ndarray, warped: np.ndarray) -> float:

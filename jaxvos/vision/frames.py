@@ -6,7 +6,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from jaxvos.vision.cuts import detail_match
+from jaxvos.vision.cuts import detail_match, same_backdrop
 from jaxvos.vision.flow import Flow, dense_flow, grey, warp
 
 
@@ -45,7 +45,8 @@ def with_flow(
         numbers: Of the images, rising or falling.
         images: RGB.
         size: At which the flow is computed.
-        cut_match: A frame whose `detail_match` with the previous one is below this starts a shot.
+        cut_match: A frame whose `detail_match` with the previous one is below this starts a shot,
+            unless their backdrop is the same.
         flow: Estimates it.
         forward: Whether the flow lies on the previous frame's grid, and not on the frame's own.
         interpolation: OpenCV's, by which the images are brought to `size`.
@@ -58,7 +59,8 @@ def with_flow(
             source, target = (previous.grey, small) if forward else (small, previous.grey)
             steps = flow(source, target)
             warped = warp(target, steps)
-            if detail_match(source, warped) >= cut_match:
+            # Before a plain backdrop, all the detail may be that of one fast object.
+            if detail_match(source, warped) >= cut_match or same_backdrop(source, target):
                 frame = Frame(number, image, small, steps, cv2.absdiff(source, warped))
         yield frame
         previous = frame

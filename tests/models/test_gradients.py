@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from flax import nnx
 
-from jaxvos.models import detr, fcn, resnet, sam2, vgg
+from jaxvos.models import detr, fcn, sam2, vgg
 
 
 def on_an_empty_mask(model, images):
@@ -26,7 +26,6 @@ def narrow_fcn():
 NETWORKS = {
     "detr": (detr.load, lambda model, images: model(images).boxes),
     "fcn": (narrow_fcn, lambda model, images: model(images)),
-    "resnet": (resnet.load, lambda model, images: model(images)),
     "sam2": (sam2.load, on_an_empty_mask),
     "vgg": (vgg.load_trunk, lambda model, images: model(images)["pool5"]),
 }

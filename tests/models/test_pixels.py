@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from flax import nnx
 
-from jaxvos.models import detr, fcn, resnet, sam2, siglip, vgg
+from jaxvos.models import detr, fcn, sam2, siglip, vgg
 from jaxvos.models.sam2.hiera import ImageEncoder
 from jaxvos.models.sam2.prompts import PromptEncoder
 
@@ -18,7 +18,6 @@ from jaxvos.models.sam2.prompts import PromptEncoder
     [
         detr.Detr.__call__,
         fcn.Encoder.__call__,
-        resnet.Classifier.__call__,
         siglip.ImageTower.__call__,
         vgg.Trunk.__call__,
         ImageEncoder.stages,

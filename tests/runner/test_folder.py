@@ -36,7 +36,7 @@ def test_the_files_follow_the_contract(tmp_path):
         "format": 1,
         "frames": 2,
         "size": [64, 48],
-        "objects": [{**cat, "boxes": [[8, 16, 24, 32], [10, 16, 26, 32]]}],
+        "objects": [{**cat, "kind": None, "boxes": [[8, 16, 24, 32], [10, 16, 26, 32]]}],
         "times": [0, 0.041667],
         "tracklets": [{"class": "cat", "first": 0, "last": 1, "gain": 1.5, "kept": True}],
         "stems": ["00000", "00001"],

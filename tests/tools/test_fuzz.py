@@ -62,7 +62,7 @@ def fail_the_neighbour(video):
 @pytest.mark.parametrize(
     ("kind", "place", "planted", "message"),
     [
-        ("tags", "jaxvos.runner.inputs.read_tags", fail, "Traceback"),
+        ("tags", "jaxvos.runner.tags.read_tags", fail, "Traceback"),
         ("truth", "jaxvos.evaluation.evaluate", fail, "Traceback"),
         ("video", "jaxvos.io.overlay.draw_objects", fail, "an unexpected error"),
         ("video", "jaxvos.runner.ledger.Ledger.transfer", delete_the_masks, "lost: masks/clip/"),

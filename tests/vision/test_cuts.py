@@ -6,7 +6,7 @@ import pytest
 import skimage.data
 
 from jaxvos import configs
-from jaxvos.vision.cuts import detail_match
+from jaxvos.vision.cuts import detail_match, same_backdrop
 from jaxvos.vision.flow import dense_flow, grey, pixel_grid, sample
 
 THRESHOLD = configs.load().scan.cut_match
@@ -43,6 +43,16 @@ def test_what_outlasts_a_cut_does_not_hide_it(frame):
 def test_a_pan_and_a_jump_in_exposure_are_no_cuts():
     photo = shown(PHOTOS[1], 0, "plain")
     assert min(match(np.roll(photo, 9, 1), photo), match(photo // 2, photo)) > 0.6
+
+
+@pytest.mark.parametrize("frame", ["plain", "letterbox", "pillarbox"])
+def test_a_backdrop_outlasts_a_visitor_and_not_a_cut(frame):
+    for before, after in itertools.permutations(PHOTOS, 2):
+        empty, other = shown(before, 0, frame), shown(after, 0, frame)
+        visited = empty.copy()
+        visited[40:120, 100:170] = other[40:120, 100:170]
+        assert same_backdrop(visited, empty)
+        assert not same_backdrop(other, empty)
 
 
 def test_a_blank_frame_matches_only_a_blank_one():

@@ -68,7 +68,7 @@ def _select(count: int, per_video: int) -> tuple[float, int]:
     rng = np.random.default_rng(0)
     videos = [street(min(per_video, count - i), rng) for i in range(0, count, per_video)]
     start = time.perf_counter()
-    choices = select(videos, [()] * len(videos), False, configs.load())
+    choices = select(videos, [()] * len(videos), "prominent", configs.load())
     return time.perf_counter() - start, sum(len(choice.subjects) for choice in choices)
 
 

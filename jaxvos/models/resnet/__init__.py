@@ -1,6 +1,5 @@
-"""ResNet-50 (He et al., CVPR 2016): DETR's backbone, and an ImageNet classifier."""
+"""ResNet-50 (He et al., CVPR 2016): DETR's backbone."""
 
-from jaxvos.models.resnet.network import Classifier, ResNet50
-from jaxvos.models.resnet.weights import PUBLISHED, load
+from jaxvos.models.resnet.network import ResNet50
 
-__all__ = ["PUBLISHED", "Classifier", "ResNet50", "load"]
+__all__ = ["ResNet50"]

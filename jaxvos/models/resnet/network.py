@@ -6,7 +6,7 @@ from flax import nnx
 from jax import Array, lax
 from jax.typing import DTypeLike
 
-from jaxvos.models.layers import Conv, Dense, standardize
+from jaxvos.models.layers import Conv, Dense
 
 
 class Bottleneck(nnx.Module):
@@ -32,7 +32,7 @@ class Bottleneck(nnx.Module):
 
 
 class ResNet50(nnx.Module):
-    """The convolutional trunk, without the classifier."""
+    """The convolutional trunk."""
 
     def __init__(self, *, dtype: DTypeLike, rngs: nnx.Rngs) -> None:
         self.conv1 = Conv(3, 64, 7, stride=2, dtype=dtype, rngs=rngs)
@@ -55,19 +55,3 @@ class ResNet50(nnx.Module):
                 x = block(x)
             maps.append(x)
         return tuple(maps)
-
-
-class Classifier(nnx.Module):
-    """The trunk with ImageNet's 1,000 classes on top."""
-
-    def __init__(self, *, dtype: DTypeLike = jnp.float32, rngs: nnx.Rngs) -> None:
-        self.trunk = ResNet50(dtype=dtype, rngs=rngs)
-        self.fc = Dense(2048, 1000, dtype=dtype, rngs=rngs)
-
-    def __call__(self, images: Array) -> Array:
-        """Returns the logits (batch, 1000) of images (batch, height, width, 3).
-
-        Each class was trained on its own, so a sigmoid gives its probability, and an image may
-        belong to none.
-        """
-        return self.fc(self.trunk(standardize(images))[-1].mean((1, 2)))

@@ -1,13 +1,8 @@
-"""Loads the classifier's published checkpoint, and reads any checkpoint's ResNet-50."""
+"""Reads a checkpoint's ResNet-50."""
 
-import jax.numpy as jnp
 import numpy as np
-from jax.typing import DTypeLike
 
-from jaxvos.models import hub, loading
-from jaxvos.models.resnet.network import Classifier
-
-PUBLISHED = hub.published("timm/resnet50.a1_in1k")
+from jaxvos.models import loading
 
 _RULES = (
     *((rf"\.layer{stage + 1}\.", f".stages.{stage}.") for stage in range(4)),
@@ -15,12 +10,6 @@ _RULES = (
     (r"downsample\.1", "shortcut.bn"),
     (r"\.bn(\d)", r".conv\1.bn"),
 )
-
-
-def load(*, dtype: DTypeLike = jnp.float32, folder: hub.Folder = None) -> Classifier:
-    """Returns the ImageNet classifier of Wightman et al., "ResNet strikes back" (2021)."""
-    rules = [(r"^(?!fc\.)", "trunk.")]
-    return loading.load(Classifier, PUBLISHED, rules, with_folded_trunk, dtype=dtype, folder=folder)
 
 
 def with_folded_trunk(checkpoint: loading.Arrays) -> loading.Arrays:

@@ -1,18 +1,14 @@
-"""The first stage: one video to its tracklets of boxes."""
+"""The first stage: one video's detections, linked into tracklets of boxes."""
 
 import dataclasses
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import NamedTuple, Self
 
 import numpy as np
 from ml_collections import FrozenConfigDict
 
 from jaxvos.recipes.base import Clip
-from jaxvos.recipes.default import kinds
 from jaxvos.recipes.default.linking import Linker
-from jaxvos.recipes.default.prominence import prominence
-from jaxvos.recipes.default.recognition import is_in_question
-from jaxvos.recipes.default.relations import relate
 from jaxvos.recipes.default.scan import CHANGE_GRID, scan
 from jaxvos.recipes.default.tracklet import Tracklet
 from jaxvos.vision.detection import Detector
@@ -39,6 +35,7 @@ class ScanState:
     frame: int = 0
     detected: list[Tracklet] = dataclasses.field(default_factory=list)
     movers: list[Tracklet] = dataclasses.field(default_factory=list)
+    fixed: list[int] = dataclasses.field(default_factory=list)  # The frames with `Step.is_fixed`.
     # The next two are of the shot that is under way.
     samples: list[int] = dataclasses.field(default_factory=list)
     linkers: tuple[Linker, Linker] = dataclasses.field(default_factory=lambda: (Linker(), Linker()))
@@ -47,6 +44,13 @@ class ScanState:
     def of(cls, clip: Clip) -> Self:
         """Returns the state before the first frame."""
         return cls(Timeline([], np.zeros((len(clip.times), CHANGE_GRID, CHANGE_GRID), np.uint8)))
+
+    def fixed_views(self) -> Iterator[tuple[int, np.ndarray]]:
+        """Yields each run of sampled frames that share a backdrop, after its shot's number."""
+        starts = np.setdiff1d(np.concatenate(self.timeline.shots), self.fixed)
+        for shot, samples in enumerate(self.timeline.shots):
+            within = starts[slice(*np.searchsorted(starts, samples[[0, -1]], "right"))]
+            yield from ((shot, run) for run in np.split(samples, np.searchsorted(samples, within)))
 
 
 def link(
@@ -66,38 +70,9 @@ def link(
                 ended += linker.close_before(np.inf, config.link)
             done += [track.tracklet(len(shots)) for track in ended]
         state.samples.append(frame)
+        state.fixed += [frame] * step.is_fixed
         if step.ends_shot:
             shots.append(np.array(state.samples))
             state.samples, state.linkers = [], (Linker(), Linker())
         state.frame = frame + 1
         yield state
-
-
-def candidates(
-    state: ScanState, tags: Sequence[str], config: FrozenConfigDict
-) -> tuple[list[Tracklet], list[int]]:
-    """Returns the tracklets to select among, and the indices of those to show the classifier.
-
-    Movers are dropped if they are brief or beside a subject, since what moves there is mostly its
-    dust, its shadow or parallax. Where a tag names something beyond COCO, people are no subjects.
-    """
-    named, beyond_coco = state.detected, bool(set(tags) - kinds.KNOWN)
-    rivals = [i for i, t in enumerate(named) if not (beyond_coco and t.label in kinds.PERSON)]
-    standing = np.zeros(len(named))
-    if rated := [named[i] for i in rivals]:
-        standing[rivals] = prominence(rated, relate(rated), beyond_coco, config.select)
-    subjects = np.flatnonzero(standing >= config.select.opening_cost)
-    firsts, lasts = (np.sort([named[i].frames[end] for i in subjects]) for end in (0, -1))
-    movers = [
-        t
-        for t in state.movers
-        if len(t.frames) >= config.scan.movers.sightings
-        and np.searchsorted(firsts, t.frames[-1], "right") == np.searchsorted(lasts, t.frames[0])
-    ]
-    standing = np.concatenate([standing, np.ones(len(movers))])
-    return named + movers, [
-        index
-        for index, tracklet in enumerate(named + movers)
-        if standing[index] >= config.name.prominence
-        and (beyond_coco or (not tags and is_in_question(tracklet, config.name)))
-    ]

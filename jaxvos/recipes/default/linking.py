@@ -51,10 +51,12 @@ class Track:
         """Returns its summary."""
         frames, times, boxes, confidences, speeds = map(np.array, zip(*self.rows, strict=True))
         speeds = speeds[np.isfinite(speeds)]
-        speed = float(np.median(speeds)) if len(speeds) else 0.0
+        speed = float(np.mean(speeds)) if len(speeds) else 0.0
         classes = {name: total / len(frames) for name, total in self.classes.items()}
-        vectors = (unit(x).astype(np.float16) for x in (self.feature, self.appearance))
-        return Tracklet(shot, frames, times, boxes, confidences, speed, classes, *vectors)
+        feature, appearance = (unit(x).astype(np.float16) for x in (self.feature, self.appearance))
+        return Tracklet(
+            shot, frames, times, boxes, confidences, speed, classes, feature, appearance
+        )
 
 
 @dataclasses.dataclass

@@ -1,155 +1,194 @@
-"""Names tracklets, also beyond COCO's 80 classes."""
+"""Names a tracklet by Bayes' rule, from its embedding and the detector's votes.
+
+Each of the vocabulary's entries is a hypothesis. Its weight is how well it fits the embedding,
+times how likely the detector's votes would be if it were true, times a prior that tags and other
+videos raise. The name is the deepest node of the tree that holds most of the weight.
+"""
 
 import collections
-import contextlib
-import difflib
 from collections.abc import Mapping, Sequence
 
 import numpy as np
 from ml_collections import FrozenConfigDict
 
-from jaxvos import classes, imagenet
-from jaxvos.errors import UsageError
-from jaxvos.recipes.default import kinds
-from jaxvos.recipes.default.prominence import prominence
-from jaxvos.recipes.default.relations import relate
-from jaxvos.recipes.default.tracklet import Tracklet
+from jaxvos import names
+from jaxvos.classes import COCO_CLASSES
+from jaxvos.recipes.default.kinds import FIXTURE, NAMELESS, VAGUE, branch_of
+from jaxvos.recipes.default.tracklet import Belief, Tracklet, spans_the_scene
+from jaxvos.vision.detection import unit
+from jaxvos.vision.vocabulary import Vocabulary
 
-# Common subjects that neither network knows. A list, so that a slip or "people" is still refused.
-_WORDS = (
-    "alpaca, bat, buffalo, calf, cart, deer, dolphin, donkey, drone, elk, emu, ferret, goat, "
-    "helicopter, kangaroo, kayak, lamb, moose, mule, octopus, paraglider, pigeon, pony, pram, "
-    "raccoon, rat, reindeer, rhino, rhinoceros, robot, rocket, seal, stroller, walrus, wheelchair, "
-    "wildebeest, yak"
-)
-
-
-def canonical(tag: str, config: FrozenConfigDict) -> str:
-    """Returns a tag as COCO, the list of further words or ImageNet spells it.
-
-    Raises:
-        UsageError: None of them has it.
-    """
-    with contextlib.suppress(UsageError):
-        return classes.canonical(tag)
-    words = _words(config)
-    if (word := classes.plain(tag)) in words:
-        return word
-    if imagenet.indices_of(word):
-        return imagenet.lookup(word).name
-    everyday = {*classes.COCO_CLASSES, *words, *map(imagenet.everyday_name, range(1000))}
-    nearest = ", ".join(difflib.get_close_matches(word, sorted(everyday), cutoff=0))
-    raise UsageError(
-        f"unknown class {tag!r}; the nearest: {nearest}. "
-        "If it is a thing that these videos show, add it to config.name.words"
-    )
+# How often the detector gives its vote to something of another class: in the same branch, in
+# another, and, for each unit of confidence that it lacks, anywhere.
+_SAME_BRANCH, _OTHER_BRANCH, _DOUBT = 0.02, 0.001, 0.05
+# It has to give what COCO lacks the class that is most like it. This ramp is over the cosine of the
+# two names' centred vectors.
+_LOOKALIKE = 0.3, 0.4
+# If no entry's logit reaches the first, the detector's word stands. Without a detector's word,
+# there is no object unless one reaches the second.
+_NO_FIT, _NO_OBJECT = -7.0, -3.0
+_UNCHECKED = 0.79  # The most that the detector's word alone scores, if it could have been checked.
+_NEAREST = 3  # A phrase takes its place in the tree from so many entries.
 
 
-def _words(config: FrozenConfigDict) -> list[str]:
-    return [*map(classes.plain, f"{_WORDS},{config.words}".split(","))]
-
-
-def name_of(
-    tracklet: Tracklet, votes: Mapping[str, float], tags: Sequence[str], config: FrozenConfigDict
-) -> str:
-    """Returns the detector's class, unless the classifier knows better or nothing bears it out.
+class Namer:
+    """Answers what a tracklet is, or which of some tags it is.
 
     Args:
-        tracklet: To name.
-        votes: For its classes, from the like tracklets of other videos.
-        tags: The video's. A tag's name stands.
-        config: The whole.
+        vocabulary: Gives the names their vectors. Without one, the detector's word stands.
+        tags: The video's.
+        config: The `name` section.
     """
-    weights = {n: p * (1 + config.select.vote * votes[n]) for n, p in tracklet.classes.items()}
-    name, seen = max(tags or weights, key=lambda n: weights.get(n, 0)), tracklet.recognition
-    if tags or not len(seen):
-        return name
-    plausible, certain = config.name.recognised
-    own = imagenet.indices_of(name)
-    sure = max(tracklet.classes[name], votes[name]) >= config.name.sure
-    if seen[own].sum() >= (plausible if sure else certain):
-        return name
-    best = int(seen.argmax())
-    if seen[best] >= certain and (best in imagenet.ANIMALS) == (name in kinds.ANIMAL):
-        better = imagenet.everyday_name(best)
-        # Among its own classes a sure detector knows best, and so it does of one that only it has.
-        if not sure or (own and better not in kinds.KNOWN):
-            return better
-    return name if sure else "animal" if name in kinds.ANIMAL else "object"
 
-
-def claim(
-    videos: Sequence[Sequence[Tracklet]], tags: Sequence[Sequence[str]], config: FrozenConfigDict
-) -> list[dict[int, str]]:
-    """For each video, the tracklets that its tags beyond COCO name, by their indices.
-
-    A tag goes to what is prominent, is what the classifier expects, and is like what the other
-    videos with that tag show. Those that the detector takes for the same class go with it.
-    """
-    claims: list[dict[int, str]] = [{} for _ in videos]
-    bearers = collections.defaultdict(list)
-    detected = {name for video in videos for tracklet in video for name in tracklet.classes}
-    for video, mine in enumerate(tags):
-        for tag in set(mine) - kinds.KNOWN - detected:
-            if imagenet.indices_of(tag) or tag in _words(config.name):
-                bearers[tag].append(video)
-    # Those that the classifier knows choose first.
-    for tag in sorted(bearers, key=lambda tag: (not imagenet.indices_of(tag), tag)):
-        pools = {v: _candidates(videos[v], claims[v], tag, config) for v in bearers[tag]}
-        pools = {v: pool for v, pool in pools.items() if any(pool.values())}
-        shown = {
-            v: np.average([videos[v][i].feature for i in pool], 0, [*pool.values()])
-            for v, pool in pools.items()
+    def __init__(
+        self, vocabulary: Vocabulary | None, tags: Sequence[str], config: FrozenConfigDict
+    ) -> None:
+        self.tags, self._config, self._checks = tags, config, vocabulary is not None
+        entries = [*names.entries()]
+        self._rows = {tag: np.array(names.lookup(tag), int) for tag in tags}
+        # The detector's classes that a tag covers.
+        self._covers = {
+            tag: {tag, *(entries[i].class_name for i in rows if not entries[i].kind)}
+            for tag, rows in self._rows.items()
         }
-        everywhere = sum(shown.values())
-        for v, pool in pools.items():
-            shared = everywhere - shown[v]
-            shared /= np.linalg.norm(shared) or 1
-            likeness = np.array([videos[v][i].feature @ shared for i in pool])
-            recognised = np.array([_recognised(videos[v][i], tag) for i in pool])
-            # Any two subjects are somewhat alike, so only the lead in likeness counts.
-            evidence = np.exp(10 * (likeness - likeness.max())) + 10 * recognised
-            best = [*pool][np.argmax(evidence * [*pool.values()])]
-            label = videos[v][best].label
-            for i, support in zip(pool, recognised, strict=True):
-                is_kin = videos[v][i].label == label and label not in tags[v]
-                if i == best or is_kin or support >= config.name.recognised[1]:
-                    claims[v][i] = tag
-    return claims
+        if vocabulary is None:
+            return
+        phrases = [tag for tag, rows in self._rows.items() if not len(rows)]
+        self._vectors = vocabulary.embed_phrases([entry.phrase for entry in entries] + phrases)
+        centred = unit(self._vectors - self._vectors[: len(entries)].mean(0))
+        self._confusion = _confusion(entries, centred[: len(entries)])
+        for row, phrase in enumerate(phrases, len(entries)):
+            nearest = np.argsort(-centred[: len(names.entries())] @ centred[row])[:_NEAREST]
+            self._confusion = np.vstack([self._confusion, self._confusion[nearest].max(0)])
+            self._rows[phrase] = np.array([row])
+            entries.append(entries[nearest[0]]._replace(phrase=phrase, kind=phrase))
+        self._entries = entries
+        self._classes = np.array([entry.class_name for entry in entries])
+        self._own = [names.first(name) for name in COCO_CLASSES]
 
+    def name(self, tracklet: Tracklet) -> Tracklet:
+        """Returns the tracklet with its belief, if it has an embedding."""
+        is_described = self._checks and len(tracklet.embedding)
+        return tracklet._replace(belief=self.believe(tracklet) if is_described else None)
 
-def _recognised(tracklet: Tracklet, name: str) -> float:
-    seen = tracklet.recognition
-    return float(seen[imagenet.indices_of(name)].sum()) if len(seen) else 0.0
+    def admits(self, belief: Belief) -> bool:
+        """Returns whether it is of an object and, if there are tags, of one that they ask for."""
+        return belief.is_tagged if self.tags else belief.branch != names.BACKGROUND
 
+    def is_sure(self, belief: Belief) -> bool:
+        """Returns whether it has a class or a tag."""
+        return belief.is_tagged or belief.score >= self._config.sure
 
-def _candidates(
-    tracklets: Sequence[Tracklet], taken: dict[int, str], tag: str, config: FrozenConfigDict
-) -> dict[int, float]:
-    """The prominence of each tracklet that the tag may name: no person, nor plainly another thing.
+    def must_see(self, tracklet: Tracklet) -> bool:
+        """Returns whether it may be a tag that the detector cannot tell.
 
-    A word that the classifier does not know is taken on trust. Those that are too slight to have
-    been shown to it get 0, so they are named only along with another.
-    """
-    known = imagenet.indices_of(tag)
-    plausible, certain = config.name.recognised
-
-    def may_be(tracklet: Tracklet) -> bool:
-        if not known or _recognised(tracklet, tag) >= plausible:
-            return True
-        if known[0] in imagenet.ANIMALS and tracklet.label not in {*kinds.ANIMAL, kinds.NAMELESS}:
+        The detector takes most things for something else at times, but seldom for a person.
+        """
+        if _is_scenery(tracklet):
             return False
-        confirmed = _recognised(tracklet, tracklet.label) >= plausible
-        return not confirmed and tracklet.recognition.max(initial=0) < certain
+        beyond = [rows for tag, rows in self._rows.items() if tag not in COCO_CLASSES]
+        if tracklet.label != "person":
+            return bool(beyond)
+        person = self._confusion[:, COCO_CLASSES.index("person")]
+        return any(person[rows].max() > _SAME_BRANCH for rows in beyond)
 
-    vague = kinds.KNOWN - kinds.PERSON  # A name that COCO lacks was not given for want of one.
-    free = [i for i, t in enumerate(tracklets) if i not in taken and t.label in vague]
-    if not free:
-        return {}
-    rivals = [tracklets[i] for i in free]
-    standing = prominence(rivals, relate(rivals), True, config.select)
-    return {
-        i: value * (value >= config.name.prominence)
-        for i, value in zip(free, standing, strict=True)
-        if may_be(tracklets[i])
-    }
+    def believe(self, tracklet: Tracklet, votes: Mapping[str, float] | None = None) -> Belief:
+        """Returns a tracklet's name. `votes` are the other videos', from 0 to 1 for each class."""
+        is_checkable = self._checks and tracklet.label in {*COCO_CLASSES, NAMELESS}
+        if not (is_checkable and len(tracklet.embedding)) or _is_scenery(tracklet):
+            return self._by_detector(tracklet, votes or {}, _UNCHECKED if is_checkable else 1.0)
+        weights, nothing = self._fit(tracklet.embedding), np.exp(_NO_OBJECT)
+        if tracklet.moves_alone:
+            weights[self._classes == "shadow"] = 0
+        if tracklet.label != NAMELESS:
+            own, nothing = np.array([tracklet.classes.get(n, 0.0) for n in COCO_CLASSES]), 0.0
+            weights *= self._confusion @ own + _DOUBT * max(1 - own.sum(), 0)
+            weights[self._own] += np.exp(_NO_FIT) * own
+        for name, vote in (votes or {}).items():
+            weights[self._classes == name] *= 1 + self._config.vote * vote
+        belief = self._answer(weights, nothing)
+        if tracklet.is_proposal and belief.score < self._config.surer:
+            return Belief(names.BACKGROUND, None, names.BACKGROUND, 1 - belief.score)
+        return belief
+
+    def recognise(self, embedding: np.ndarray) -> tuple[Belief, float]:
+        """Returns the name of a crop that has no detector's word, and its best entry's logit."""
+        fit = self._fit(embedding)
+        return self._answer(fit.copy(), np.exp(_NO_OBJECT)), float(np.log(fit.max()))
+
+    def _fit(self, embedding: np.ndarray) -> np.ndarray:
+        cosines = (self._vectors @ embedding.astype(np.float32)).astype(float)
+        return np.exp(self._config.scale * cosines + self._config.bias)
+
+    def _answer(self, weights: np.ndarray, nothing: float) -> Belief:
+        """Returns the belief for each entry's weight, and for that of there being no object."""
+        total = weights.sum() + nothing
+        belief = self._descend(weights / total, nothing / total)
+        asked = np.zeros(len(weights), bool)
+        for rows in self._rows.values():
+            asked[rows] = True
+        weights[asked] *= self._config.tag_odds
+        # A finer tag goes before one that includes it.
+        for tag, rows in sorted(self._rows.items(), key=lambda item: len(item[1])):
+            if (share := weights[rows].sum() / (weights.sum() + nothing)) > 0.5:
+                branch = self._entries[rows[weights[rows].argmax()]].branch
+                kind = self._finer(belief, rows)
+                return Belief(tag, kind if kind != tag else None, branch, float(share), True)
+        return belief
+
+    def _descend(self, shares: np.ndarray, nothing: float) -> Belief:
+        branches = collections.Counter({names.BACKGROUND: 0.0})
+        classes: collections.Counter[tuple[str, str]] = collections.Counter()
+        kinds: collections.Counter[tuple[str, str | None]] = collections.Counter()
+        for row in np.flatnonzero(shares >= 1e-4 * shares.max()):
+            _, branch, name, kind = self._entries[row]
+            classes[branch, name] += shares[row]
+            kinds[name, kind] += shares[row]
+            branches[branch] += shares[row]
+        if (background := branches.pop(names.BACKGROUND) + nothing) > 0.5:
+            return Belief(names.BACKGROUND, None, names.BACKGROUND, float(background))
+        ((branch, mass),), sure = branches.most_common(1), self._config.sure
+        name, score = next((n, float(s)) for (b, n), s in classes.most_common() if b == branch)
+        if score < sure:
+            is_plain = mass >= sure and branch in VAGUE
+            return Belief(branch if is_plain else NAMELESS, None, branch, score)
+        kind = next(
+            (k for (n, k), share in kinds.items() if n == name and share >= self._config.surer),
+            None,
+        )
+        return Belief(name, kind, branch, min(score, 1.0))
+
+    def _finer(self, belief: Belief, rows: np.ndarray) -> str | None:
+        """Returns the finest sure name, if it is one of those that a tag covers."""
+        finest = belief.kind or belief.name
+        covered = (self._entries[row] for row in rows)
+        return finest if any(finest == (e.kind or e.class_name) for e in covered) else None
+
+    def _by_detector(self, tracklet: Tracklet, votes: Mapping[str, float], most: float) -> Belief:
+        config, own = self._config, tracklet.classes
+        weights = {name: p * (1 + config.vote * votes.get(name, 0)) for name, p in own.items()}
+        name, confidence = max(weights, key=weights.__getitem__), sum(own.values())
+        branch = branch_of(name)
+        shares = {tag: sum(own.get(n, 0) for n in covered) for tag, covered in self._covers.items()}
+        for tag in sorted(shares, key=lambda tag: (-shares[tag], len(self._covers[tag]))):
+            if shares[tag] >= config.tag_share * confidence:
+                return Belief(tag, None, branch, most * min(shares[tag], 1), True)
+        return Belief(
+            name, None, branch, most * min(confidence, 1) * weights[name] / sum(weights.values())
+        )
+
+
+def _is_scenery(tracklet: Tracklet) -> bool:
+    """Returns whether it is furniture that spans the scene, whose crop shows what lies on it."""
+    return branch_of(tracklet.label) == FIXTURE and spans_the_scene(tracklet.boxes).mean() > 0.5
+
+
+def _confusion(entries: Sequence[names.Entry], vectors: np.ndarray) -> np.ndarray:
+    """Returns (entries, 80): how readily the detector gives each of its classes to each entry."""
+    own = [names.first(name) for name in COCO_CLASSES]
+    _, branches, classes, _ = map(np.array, zip(*entries, strict=True))
+    is_akin = branches[:, None] == branches[own]
+    is_same = is_akin & (classes[:, None] == classes[own])
+    is_beyond = ~is_same.any(1) & (branches != names.BACKGROUND)
+    lookalike = np.interp(vectors @ vectors[own].T, _LOOKALIKE, (0, 1)) * is_beyond[:, None]
+    return np.max([is_same, lookalike, np.where(is_akin, _SAME_BRANCH, _OTHER_BRANCH)], axis=0)

@@ -1,6 +1,7 @@
 """The three stages, put together from steps that are cached one by one."""
 
 import functools
+import itertools
 from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
@@ -8,24 +9,30 @@ from ml_collections import ConfigDict, FrozenConfigDict
 
 from jaxvos import classes
 from jaxvos.configs.default import check
-from jaxvos.models import detr, resnet, sam2
+from jaxvos.models import detr, hub, sam2, siglip
 from jaxvos.models.compiled import dtype_of
 from jaxvos.models.detector import DetrDetector
-from jaxvos.models.pretrained import Pretrained
 from jaxvos.models.tracker import Sam2Tracker
-from jaxvos.recipes.base import Choice, Clip, Segmentation
-from jaxvos.recipes.default import naming, recognition, tracking
-from jaxvos.recipes.default.discover import ScanState, Timeline, candidates, link
+from jaxvos.models.vocabulary import SiglipVocabulary
+from jaxvos.recipes.base import Choice, Clip, Keep, Segmentation
+from jaxvos.recipes.default import describing, examining, tracking
+from jaxvos.recipes.default.changes import follow_changes
+from jaxvos.recipes.default.discover import ScanState, Timeline, link
 from jaxvos.recipes.default.keyframes import place_keyframes
 from jaxvos.recipes.default.merging import merge
+from jaxvos.recipes.default.naming import Namer
 from jaxvos.recipes.default.painting import paint
+from jaxvos.recipes.default.search import Searcher, SearchState
 from jaxvos.recipes.default.select import select
 from jaxvos.recipes.default.tracklet import Tracklet, by_shot
 from jaxvos.vision.detection import Detections, Detector
 from jaxvos.vision.flow import Flow, dense_flow
 from jaxvos.vision.masks import SoftMask
 from jaxvos.vision.tracking import MaskTracker
+from jaxvos.vision.vocabulary import Vocabulary
 from jaxvos.vision.windows import fit_within
+
+_DOUBTFUL = 0.05  # The least confidence of the boxes that DETR gives a search.
 
 
 class Default:
@@ -37,6 +44,7 @@ class Default:
             `config.scan.sizes`, and returns `Detections.of` each one's boxes.
         detect: The same, as a function of one frame.
         tracker: Takes SAM 2's place.
+        vocabulary: Takes SigLIP's place. Set `config.name.scale` and `bias` for it.
         flow: Takes the place of DIS optical flow.
     """
 
@@ -49,6 +57,7 @@ class Default:
         detector: Detector | None = None,
         detect: Callable[[np.ndarray], Detections] | None = None,
         tracker: MaskTracker | None = None,
+        vocabulary: Vocabulary | None = None,
         flow: Flow | None = None,
     ) -> None:
         self._config = config = FrozenConfigDict(config)
@@ -58,49 +67,57 @@ class Default:
         self._sam = Sam2Tracker(
             track.network, precision, memories=track.memories, pointers=track.pointers
         )
-        self._classifier = Pretrained(resnet.load, precision)
+        self._siglip = SiglipVocabulary(precision)
+        self._vocabulary = (vocabulary or self._siglip) if config.name.views else None
         if detect and not detector:
             detector = lambda images: [detect(image) for image in images]  # noqa: E731
         self._detector, self._tracker = detector or self._detr, tracker or self._sam
         self._flow = flow
 
     def canonical(self, tag: str) -> str:
-        """Returns the class that a tag names, or raises `UsageError`."""
-        if self._detector is not self._detr:  # Only its own detections can tell what it knows.
-            return classes.spelling(tag)
-        return naming.canonical(tag, self._config.name)
+        """Returns a tag as COCO spells it, or else in lower case. Any phrase is a tag."""
+        return classes.spelling(tag)
 
     def prepare(self) -> Mapping[str, object]:
-        """Loads those of DETR, SAM 2 and the classifier that are to be used."""
+        """Loads those of DETR, SAM 2 and SigLIP that are to be used."""
         config = self._config
         networks = (
             (self._tracker is self._sam, self._sam.network, sam2.PUBLISHED[config.track.network]),
             (self._detector is self._detr, self._detr.network, detr.PUBLISHED),
-            (config.name.views, self._classifier, resnet.PUBLISHED),
+            (self._vocabulary is self._siglip, self._siglip.network, siglip.PUBLISHED),
         )
-        weights = {}
+        weights: dict[str, str] = {}
         for is_used, network, published in networks:
             if is_used:
                 network.prepare()
-                weights[published.repo] = published.sha256
+                weights |= hub.checksums(published)
         return {"weights": weights, "precision": str(dtype_of(config.precision))}
 
     def discover(self, clip: Clip, tags: Sequence[str]) -> tuple[list[Tracklet], Timeline]:
-        """Returns the tracklets of every class, since tags act in `select`, and the timeline."""
+        """Returns the tracklets of every class, and the timeline. Tags say where to look closer."""
         config = self._config
+        namer = Namer(self._vocabulary, tags, config.name)
         advance = functools.partial(link, clip, self._detector, self._flow or dense_flow, config)
         scan = clip.resumable("scan", (config.scan, config.link), advance, ScanState.of(clip))
-        tracklets, asked = candidates(scan, tags, config)
-        views = recognition.choose_views(tracklets, asked, config.name.views)
-        recognise = functools.partial(recognition.recognise, clip, views, self._classify)
-        answers: list[np.ndarray] = clip.resumable("recognise", views, recognise, [])
-        return recognition.attach(tracklets, views, answers), scan.timeline
+        examine = self._examiner(clip, namer)
+        detected = examine(scan.detected)
+        movers = examining.unexplained(self._movers(clip, scan), detected, config)
+        detected = examining.without_arenas(detected, movers, config)
+        tracklets = examining.sift(examine(detected + movers), len(detected), namer, config)
+        return tracklets + self._search(clip, scan.timeline, tracklets, namer), scan.timeline
 
     def select(
         self, summaries: Sequence[list[Tracklet]], tags: Sequence[Sequence[str]], keep_all: bool
     ) -> list[Choice]:
         """Returns each video's chosen and named tracklets."""
-        return select(summaries, tags, keep_all, self._config)
+        keep: Keep = "all" if keep_all else "prominent"
+        return select(summaries, tags, keep, self._config, self._vocabulary)
+
+    def select_common(
+        self, summaries: Sequence[list[Tracklet]], tags: Sequence[Sequence[str]]
+    ) -> list[Choice]:
+        """Like `select`, for what recurs across the videos."""
+        return select(summaries, tags, "common", self._config, self._vocabulary)
 
     def segment(self, clip: Clip, payload: Timeline, plan: list[Tracklet]) -> Segmentation:
         """Tracks the chosen over each shot's keyframes, and then streams every frame's mask."""
@@ -141,5 +158,54 @@ class Default:
                 track |= target.masks
         return tracks
 
-    def _classify(self, canvas: np.ndarray) -> np.ndarray:
-        return self._classifier.run(recognition.classify, canvas)
+    def _examiner(self, clip: Clip, namer: Namer) -> Callable[[list[Tracklet]], list[Tracklet]]:
+        """Returns `examining.examine` for one video, with each round of views as a step."""
+        if not (vocabulary := self._vocabulary):
+            return list
+        rounds = itertools.count()
+
+        def describe(
+            tracklets: Sequence[Tracklet], counts: Mapping[int, int]
+        ) -> dict[int, np.ndarray]:
+            views = describing.choose_views(tracklets, counts)
+            embed = functools.partial(describing.embed, clip, views, vocabulary)
+            vectors: list[np.ndarray] = clip.resumable(f"describe {next(rounds)}", views, embed, [])
+            return describing.pool(views, vectors)
+
+        return lambda tracklets: examining.examine(tracklets, namer, describe, self._config)
+
+    def _movers(self, clip: Clip, scan: ScanState) -> list[Tracklet]:
+        """Returns what moves for long enough: in the flow, and against a fixed camera's view."""
+        config, movers, least = self._config, [], self._config.scan.movers.sightings
+        for shot, frames in scan.fixed_views():
+            if len(frames) >= least:
+                inputs = shot, frames, config.working_side, config.scan.movers, config.link
+                follow = functools.partial(follow_changes, clip, shot, frames, config)
+                movers += clip.cached(f"changes {frames[0]}", inputs, follow)
+        changes, flowing = (
+            [t for t in ts if len(t.frames) >= least] for ts in (movers, scan.movers)
+        )
+        return changes + examining.unexplained(flowing, changes, config)
+
+    def _search(
+        self, clip: Clip, timeline: Timeline, tracklets: list[Tracklet], namer: Namer
+    ) -> list[Tracklet]:
+        """Returns what is found where there is no subject, or none for one of the tags."""
+        config, found = self._config, []
+        if not self._vocabulary:
+            return []
+        doubtful = DetrDetector(config.precision, confidence=_DOUBTFUL)
+        detector = doubtful if self._detector is self._detr else None
+        searcher = Searcher(clip, detector, self._tracker, self._vocabulary, namer, config)
+        answers = examining.answers(tracklets, namer, config)
+        settings = config.scan, config.link, config.name, config.search, config.track, namer.tags
+        for shot, samples in enumerate(timeline.shots):
+            for frames in examining.unanswered(
+                samples, clip.times, answers, config.search.interval
+            ):
+                advance = functools.partial(searcher.advance, shot, frames)
+                inputs = shot, frames, settings
+                found += clip.resumable(f"search {frames[0]}", inputs, advance, SearchState()).found
+        return examining.unexplained(
+            [*map(namer.name, found)], [*itertools.chain(*answers)], config
+        )

@@ -19,6 +19,7 @@ _SURE = 0.95, 0.995  # A detection's confidence.
 _PEER_RATIO = 2.5  # Of the areas of boxes of about one size.
 _RIDER_AREA = 1 / 8, 4  # The least and the most, over the mount's.
 _RIDER_INSIDE, _GEAR_INSIDE = 0.15, 0.2
+_HANDLED_SPEED = 0.1  # An item that moves faster, by a person, is in their hands.
 _SPEED_GAP, _SPEED_SHARE = 0.05, 0.6  # Speeds are in step if they differ by under the sum.
 
 
@@ -47,6 +48,7 @@ def relate(tracklets: Sequence[Tracklet]) -> Relations:
     boxes = np.concatenate([t.boxes for t in tracklets])
     confidences = np.concatenate([t.confidences for t in tracklets])
     labels = np.array([t.label for t in tracklets])[owner]
+    branches = np.array([t.branch for t in tracklets])[owner]
     speeds = np.array([t.speed for t in tracklets])[owner]
 
     peers = np.ones(len(owner))
@@ -54,8 +56,8 @@ def relate(tracklets: Sequence[Tracklet]) -> Relations:
     attachments: _Entries = []
     order = np.argsort(frames, kind="stable")
     for rows in np.split(order, np.flatnonzero(np.diff(frames[order])) + 1):
-        attached = _attached(boxes[rows], labels[rows], speeds[rows])
-        cover = _cover(boxes[rows], labels[rows], confidences[rows]) * ~attached
+        attached = _attached(boxes[rows], labels[rows], branches[rows], speeds[rows])
+        cover = _cover(boxes[rows], labels[rows], branches[rows], confidences[rows]) * ~attached
         for entries, matrix in (covers, cover), (attachments, attached):
             i, j = np.nonzero(matrix)
             entries.append((matrix[i, j], owner[rows[i]], rows[j]))
@@ -70,26 +72,34 @@ def relate(tracklets: Sequence[Tracklet]) -> Relations:
     return Relations(owner, sparse(covers), sparse(attachments), peers)
 
 
-def _cover(boxes: np.ndarray, labels: np.ndarray, confidences: np.ndarray) -> np.ndarray:
+def _cover(
+    boxes: np.ndarray, labels: np.ndarray, branches: np.ndarray, confidences: np.ndarray
+) -> np.ndarray:
     """Returns at [i, j] how surely box j shows object i again, or a part of it."""
     inside = np.interp(ops.box_containment(boxes, boxes).T, _INSIDE, (0, 1))
     same = np.interp(ops.box_iou(boxes, boxes), _SAME, (0, 1))
     # Of a calf in front of its mother the detector is sure; of half a cow it is not.
     doubt = np.interp(confidences, _SURE, (1, 0))
-    passenger = np.outer(kinds.among(kinds.CABIN, labels), kinds.among(kinds.PERSON, labels))
-    # A loose, doubtful box round a sure one is the same object too.
-    loose = inside.T * np.outer(1 - doubt, doubt) * (kinds.confusion(labels) > 0)
-    return np.max([same, loose, inside * np.maximum(doubt, passenger)], axis=0)
+    passenger = np.outer(kinds.among(kinds.CABIN, labels), labels == kinds.PERSON)
+    # A loose, doubtful box round a surer one is the same object too, and no whole of that part.
+    is_looser = (confidences < confidences[:, None]) & (kinds.confusion(labels) > 0)
+    loose = inside.T * is_looser * doubt
+    part = inside * np.maximum(doubt * ~is_looser.T, passenger)
+    part[np.outer(branches == kinds.FIXTURE, branches != kinds.FIXTURE)] = 0  # It only lies on it.
+    return np.max([same, loose, part], axis=0)
 
 
-def _attached(boxes: np.ndarray, labels: np.ndarray, speeds: np.ndarray) -> np.ndarray:
+def _attached(
+    boxes: np.ndarray, labels: np.ndarray, branches: np.ndarray, speeds: np.ndarray
+) -> np.ndarray:
     """Returns at [i, j] whether object j goes wherever object i goes."""
     inside, area = ops.box_containment(boxes, boxes), ops.box_area(boxes)
     x, y = (boxes[:, :2] + boxes[:, 2:]).T / 2
     astride = (x[:, None] > boxes[:, 0]) & (x[:, None] < boxes[:, 2]) & (y[:, None] < y)
     least, most = np.multiply.outer(_RIDER_AREA, area)
     fitting = (least < area[:, None]) & (area[:, None] < most) & (inside > _RIDER_INSIDE)
-    person, mount, gear = (kinds.among(k, labels) for k in (kinds.PERSON, kinds.MOUNT, kinds.GEAR))
+    person, mount = labels == kinds.PERSON, kinds.among(kinds.MOUNT, labels)
+    gear = (branches == kinds.GEAR) | ((branches == kinds.ITEM) & (speeds > _HANDLED_SPEED))
     rides = np.outer(person, mount) & astride & fitting
     carries = np.outer(person, gear) & (inside.T > _GEAR_INSIDE)
     tolerance = _SPEED_GAP + _SPEED_SHARE * np.maximum(speeds, speeds[:, None])

@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import cv2
 import numpy as np
@@ -11,6 +11,7 @@ from ml_collections import FrozenConfigDict
 from jaxvos.recipes.base import Clip
 from jaxvos.recipes.default import kinds
 from jaxvos.vision.camera import moving_regions, own_motion, residual_flow
+from jaxvos.vision.cuts import same_backdrop
 from jaxvos.vision.detection import Detections, Detector, describe
 from jaxvos.vision.flow import Flow, box_points, sample
 from jaxvos.vision.frames import Frame, with_flow
@@ -38,6 +39,18 @@ class Observation(NamedTuple):
     origins: np.ndarray
     speeds: np.ndarray
 
+    @classmethod
+    def of(cls, detections: Detections) -> Self:
+        """Returns the observation of detections whose motion is unknown."""
+        return cls(detections, detections.boxes, np.full(len(detections.boxes), np.nan))
+
+
+def nameless(image: np.ndarray, boxes: np.ndarray, confidence: float) -> Detections:
+    """Returns the detections of boxes that have no class, given in shares of the image."""
+    count = len(boxes)
+    scores, classes = np.full(count, confidence), [{kinds.NAMELESS: confidence}] * count
+    return Detections(boxes, scores, classes, describe(image, boxes), np.zeros((count, 1)))
+
 
 class Step(NamedTuple):
     """One frame of the scan.
@@ -46,11 +59,13 @@ class Step(NamedTuple):
         ends_shot: Whether a cut, or the end of the video, comes after it.
         change: A coarse uint8 map of what the flow fails to explain.
         observations: On a sampled frame, of the detections and of the regions that move.
+        is_fixed: Whether it is sampled, and has the backdrop of the last frame that was.
     """
 
     ends_shot: bool
     change: np.ndarray
     observations: tuple[Observation, Observation] | None
+    is_fixed: bool
 
 
 def scan(
@@ -67,22 +82,28 @@ def scan(
     frames = with_flow(numbers, images, half, cut_match=config.cut_match, flow=flow)
 
     drift, sampled_at = None, times[numbers[0]]  # The flow back to the last sampled frame.
-    pairs = itertools.pairwise(itertools.chain(frames, [None]))
-    for frame, following in itertools.islice(pairs, start - numbers[0], None):
+    sampled = None
+    for frame, following in itertools.pairwise(itertools.chain(frames, [None])):
         assert frame is not None
+        if frame.number < start:
+            sampled = frame.grey
+            continue
         drift = frame.flow if drift is None or frame.flow is None else chain(frame.flow, drift)
         ends_shot, time = following is None or following.flow is None, times[frame.number]
         is_due = frame.flow is None or ends_shot or time - sampled_at >= config.interval
-        observations = None
+        observations, is_fixed = None, False
         if is_due or (not clip.timed and any(map(_differs_markedly, (frame, following)))):
             (found,) = detector([frame.image])
             seconds = time - times[frame.number - 1]
             observations = _observe(frame, found, drift, seconds, config.movers)
-            drift, sampled_at = None, time
+            is_fixed = sampled is not None and same_backdrop(frame.grey, sampled)
+            drift, sampled_at, sampled = None, time, frame.grey
         change = cv2.resize(
             frame.error.astype("f4"), (CHANGE_GRID,) * 2, interpolation=cv2.INTER_AREA
         )
-        yield Step(ends_shot, cv2.convertScaleAbs(change, alpha=CHANGE_STEPS), observations)
+        yield Step(
+            ends_shot, cv2.convertScaleAbs(change, alpha=CHANGE_STEPS), observations, is_fixed
+        )
 
 
 def _differs_markedly(frame: Frame | None) -> bool:
@@ -102,23 +123,17 @@ def _observe(
     config: FrozenConfigDict,
 ) -> tuple[Observation, Observation]:
     def movers(boxes: np.ndarray) -> Detections:
-        count = len(boxes)
-        scores, names = np.full(count, config.confidence), {kinds.NAMELESS: config.confidence}
-        appearance = describe(frame.image, boxes)
-        return Detections(boxes, scores, [names] * count, appearance, np.zeros((count, 1)))
-
-    def unmoved(detections: Detections) -> Observation:
-        return Observation(detections, detections.boxes, np.full(len(detections.boxes), np.nan))
+        return nameless(frame.image, boxes, config.confidence)
 
     if frame.flow is None or drift is None:
-        return unmoved(found), unmoved(movers(np.zeros((0, 4))))
+        return Observation.of(found), Observation.of(movers(np.zeros((0, 4))))
     size = np.array(frame.flow.shape[1::-1])
     scale, unit = np.tile(size, 2), np.sqrt(size.prod()) * max(seconds, 1e-3)
     residual = residual_flow(frame.flow, found.boxes * scale)
 
     def moved(detections: Detections) -> Observation:
         if not len(boxes := detections.boxes):
-            return unmoved(detections)
+            return Observation.of(detections)
         shift = np.median(sample(drift, box_points(boxes * scale, 5, 0.5)), axis=1) / size
         speeds = own_motion(residual, boxes * scale) / unit
         return Observation(detections, boxes + np.tile(shift, 2), speeds)

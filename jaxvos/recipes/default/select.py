@@ -4,96 +4,101 @@ The facilities are tracklets. The clients are detections, weighted so that those
 add up to its prominence. A tracklet covers its own detections, and others that show the same
 object or a part of it. Opening one has a fixed cost, and greedy stops on a negative gain.
 
-The other videos enter through a bonus that is never negative and through a vote on the class, so
-adding a video takes no subject away from another.
+The other videos vote on the tracklets that a video alone cannot name, or would not admit. So
+adding a video takes no subject and no name away from another.
 """
 
+import functools
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
 
 import numpy as np
-import scipy.sparse
 from ml_collections import FrozenConfigDict
 
-from jaxvos.recipes.base import Candidate, Choice, Subject
-from jaxvos.recipes.default.naming import claim, name_of
-from jaxvos.recipes.default.neighbours import consult
+from jaxvos.recipes.base import Candidate, Choice, Keep, Subject
+from jaxvos.recipes.default.naming import Namer
+from jaxvos.recipes.default.neighbours import Rated, consult
 from jaxvos.recipes.default.prominence import prominence
+from jaxvos.recipes.default.recurrence import keep_recurring
 from jaxvos.recipes.default.relations import relate
-from jaxvos.recipes.default.tracklet import Tracklet
+from jaxvos.recipes.default.tracklet import Belief, Tracklet
 from jaxvos.vision.greedy import maximise
-
-
-class _Problem(NamedTuple):
-    """One video's part of the objective, before the other videos have their say."""
-
-    tracklets: list[Tracklet]
-    tags: Sequence[str]  # The classes that it may hold; any, if there are none.
-    claimed: list[str | None]  # (tracklets,), the tag beyond COCO that names each, if any does.
-    prominence: np.ndarray  # (tracklets,).
-    cover: scipy.sparse.csr_array  # (tracklets, detections), times the detections' weights.
+from jaxvos.vision.vocabulary import Vocabulary
 
 
 def select(
     videos: Sequence[Sequence[Tracklet]],
     tags: Sequence[Sequence[str]],
-    keep_all: bool,
+    keep: Keep,
     config: FrozenConfigDict,
+    vocabulary: Vocabulary | None = None,
 ) -> list[Choice]:
     """Returns each video's choice. Its plan is the chosen tracklets, the greatest gain first."""
-    blank = np.zeros(max((len(t.feature) for video in videos for t in video), default=1), "f2")
-    videos = [[t if t.feature.any() else t._replace(feature=blank) for t in v] for v in videos]
-    claims = claim(videos, tags, config)
-    problems = [_pose(*v, keep_all, config.select) for v in zip(videos, tags, claims, strict=True)]
-    advice = consult(
-        [p.tracklets for p in problems], [p.prominence for p in problems], config.select
-    )
-    return [_solve(p, *heard, config) for p, heard in zip(problems, advice, strict=True)]
-
-
-def _pose(
-    tracklets: Sequence[Tracklet],
-    tags: Sequence[str],
-    claims: Mapping[int, str],
-    keep_all: bool,
-    config: FrozenConfigDict,
-) -> _Problem:
-    admitted = [
-        i
-        for i, t in enumerate(tracklets)
-        if not tags
-        or i in claims
-        or sum(t.classes.get(tag, 0) for tag in tags) >= config.tag_share * sum(t.classes.values())
+    namer_of = functools.lru_cache(16)(lambda own: Namer(vocabulary, own, config.name))
+    asked = [*map(tuple, tags)]
+    alone = [_rate(v, namer_of(own), config) for v, own in zip(videos, asked, strict=True)]
+    advice = consult(alone, config.name.surer, config.select)
+    solved = [
+        _solve(rated, namer_of(own), heard, keep, config)
+        for rated, own, heard in zip(alone, asked, advice, strict=True)
     ]
-    if not admitted:
-        return _Problem([], tags, [], np.zeros(0), scipy.sparse.csr_array((0, 0)))
-    tracklets, claimed = [tracklets[i] for i in admitted], [claims.get(i) for i in admitted]
-    relations = relate(tracklets)
-    prominent = worth = prominence(tracklets, relations, bool(tags), config)
-    if keep_all:
-        sure = np.array([t.confidences.mean() >= config.confident for t in tracklets])
-        worth = prominent + 2 * config.opening_cost * sure
-    weights = (worth / np.bincount(relations.owner))[relations.owner]
-    return _Problem(tracklets, tags, claimed, prominent, (relations.cover * weights).tocsr())
+    if keep == "common":
+        return keep_recurring(solved, config.select)
+    return [choice for choice, _ in solved]
+
+
+def _rate(tracklets: Sequence[Tracklet], namer: Namer, config: FrozenConfigDict) -> list[Rated]:
+    """Returns what one video alone makes of its tracklets."""
+    beliefs = [*map(namer.believe, tracklets)]
+    admitted = [i for i, belief in enumerate(beliefs) if namer.admits(belief)]
+    worth = np.zeros(len(tracklets))
+    if rivals := [tracklets[i] for i in admitted]:
+        worth[admitted] = prominence(rivals, relate(rivals), bool(namer.tags), config.select)
+    return [Rated(*row) for row in zip(tracklets, beliefs, worth.tolist(), strict=True)]
 
 
 def _solve(
-    problem: _Problem, support: np.ndarray, votes: list[dict[str, float]], config: FrozenConfigDict
-) -> Choice:
-    order, gains = maximise(
-        problem.cover, config.select.bonus * support - config.select.opening_cost
-    )
-    tracklets, kept = problem.tracklets, set(order)
-    names = [
-        tag or name_of(t, vote, problem.tags, config)
-        for t, tag, vote in zip(tracklets, problem.claimed, votes, strict=True)
-    ]
+    alone: Sequence[Rated],
+    namer: Namer,
+    votes: Sequence[Mapping[str, float]],
+    keep: Keep,
+    config: FrozenConfigDict,
+) -> tuple[Choice, list[Rated]]:
+    """Returns a video's choice, and its chosen tracklets with their final beliefs."""
+    beliefs = [_settled(rated, vote, namer) for rated, vote in zip(alone, votes, strict=True)]
+    admitted = [i for i, belief in enumerate(beliefs) if namer.admits(belief)]
+    if not admitted:
+        return Choice([], []), []
+    tracklets, own = [alone[i].tracklet for i in admitted], config.select
+    relations, worth = relate(tracklets), np.array([alone[i].prominence for i in admitted])
+    if any(rescued := [not namer.admits(alone[i].belief) for i in admitted]):
+        revised = [alone[i].tracklet._replace(belief=beliefs[i]) for i in admitted]
+        worth[rescued] = prominence(revised, relations, bool(namer.tags), own)[rescued]
+    if keep == "all":
+        worth += [2 * own.opening_cost * (t.confidences.mean() >= own.confident) for t in tracklets]
+    if keep == "common":
+        worth += 2 * own.opening_cost * (worth >= config.name.prominence)
+
+    weights = (worth / np.bincount(relations.owner))[relations.owner]
+    unary = np.full(len(worth), -own.opening_cost)
+    order, gains = maximise((relations.cover * weights).tocsr(), unary)
+    rated, kept = [alone[i]._replace(belief=beliefs[i]) for i in admitted], set(order)
     subjects = [
-        Subject(names[i], float(tracklets[i].confidences.mean()), float(gains[i]), names[i])
-        for i in order
+        Subject(belief.name, belief.score, float(gains[i]), belief.name, belief.kind)
+        for i, belief in ((i, rated[i].belief) for i in order)
     ]
     candidates = [
-        Candidate(names[i], int(t.frames[0]), int(t.frames[-1]), float(gains[i]), i in kept)
-        for i, t in enumerate(tracklets)
+        Candidate(belief.name, int(t.frames[0]), int(t.frames[-1]), float(gains[i]), i in kept)
+        for i, (t, belief, _) in enumerate(rated)
     ]
-    return Choice([tracklets[i] for i in order], subjects, candidates)
+    # What a tracklet is taken for shifts with the tags, and its masks do not depend on it.
+    plan = [tracklets[i]._replace(belief=None) for i in order]
+    return Choice(plan, subjects, candidates), [rated[i] for i in order]
+
+
+def _settled(rated: Rated, votes: Mapping[str, float], namer: Namer) -> Belief:
+    """Returns a tracklet's belief, once the other videos have had their say."""
+    own = rated.belief
+    if not votes or (namer.is_sure(own) and namer.admits(own)):
+        return own
+    heard = namer.believe(rated.tracklet, votes)
+    return heard if namer.is_sure(heard) and namer.admits(heard) else own

@@ -24,9 +24,8 @@ MAX_AT_ONCE = 256
 """The most chosen tracklets at one moment. DETR gives at most 100 boxes a frame."""
 
 # The first prompt is the earliest detection that is nearly as good as the best in a tracklet's
-# first seconds. A good one is confident above all, large, and not cut off by the frame's edge.
+# first seconds.
 _LEAD_SECONDS, _NEARLY = 2.0, 0.85
-_CONFIDENCE_POWER, _AREA_POWER, _CUT_OFF_FACTOR = 8, 0.25, 0.85
 # A detection this near in time places the window. Otherwise the last mask does, with slack on each
 # side. The window's least size is a share of the frame's shorter side.
 _GUIDE_SECONDS, _SLACK, _SMALLEST_WINDOW = 0.15, 0.2, 0.3
@@ -150,7 +149,7 @@ class KeyframeTracker:
         found = dict(zip(known, tracked, strict=True))
         margins = {}  # By how much a fresh mask must beat the tracked one, for those to prompt.
         for i, target in enumerate(targets):
-            tracklet, unseen = target.tracklet, cut_off(target.tracklet.box_at(frame))
+            tracklet, unseen = target.tracklet, _unseen_sides(target.tracklet, frame)
             if i not in found:
                 target.unseen_sides, margins[i] = unseen, 0.0
             elif tracklet.confidences[tracklet.frames == frame].sum() >= _TRUSTED:
@@ -175,11 +174,16 @@ def _is_in_view(mask: TrackedMask) -> bool:
     return bool(mask.confidence > 0 and np.count_nonzero(mask.logits > 0) >= _FEWEST_CELLS)
 
 
+def _unseen_sides(tracklet: Tracklet, frame: int) -> np.ndarray:
+    """Returns the sides that the frame's edge cuts off. One box that falls short reveals none."""
+    row, unseen = np.searchsorted(tracklet.frames, frame), cut_off(tracklet.box_at(frame))
+    if 0 < row < len(tracklet.frames) - 1:
+        unseen |= cut_off(tracklet.boxes[[row - 1, row + 1]]).all(0)
+    return unseen
+
+
 def _first_prompt(tracklet: Tracklet) -> int:
-    early = tracklet.times <= tracklet.times[0] + _LEAD_SECONDS
-    boxes = tracklet.boxes[early]
-    merit = tracklet.confidences[early] ** _CONFIDENCE_POWER * ops.box_area(boxes) ** _AREA_POWER
-    merit = merit * _CUT_OFF_FACTOR ** cut_off(boxes).sum(1)
+    merit = tracklet.quality[tracklet.times <= tracklet.times[0] + _LEAD_SECONDS]
     return int(tracklet.frames[np.argmax(merit >= _NEARLY * merit.max())])
 
 

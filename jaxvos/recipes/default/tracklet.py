@@ -5,7 +5,35 @@ from typing import NamedTuple
 
 import numpy as np
 
+from jaxvos import ops
+from jaxvos.recipes.default import kinds
+
 _EDGE = 0.015  # A side of a box within this share of the frame's edge is cut off by it.
+_MOST = 0.6  # Of the frame.
+_CONFIDENCE_POWER, _AREA_POWER, _CUT_OFF_FACTOR = 8, 0.25, 0.85
+
+
+class Belief(NamedTuple):
+    """What a tracklet is taken for.
+
+    Attributes:
+        name: Its tag; or else its class, or "animal", "vehicle" or "object" if that is in doubt.
+        kind: A finer name, if one is sure.
+        branch: The likeliest of `names.BRANCHES`.
+        score: The probability of the tag, or of the likeliest class.
+        is_tagged: Whether it is one that a tag asks for.
+    """
+
+    name: str
+    kind: str | None
+    branch: str
+    score: float
+    is_tagged: bool = False
+
+    @property
+    def is_alive(self) -> bool:
+        """Whether it is a person or an animal."""
+        return self.branch in (kinds.PERSON, kinds.ANIMAL)
 
 
 class Tracklet(NamedTuple):
@@ -17,11 +45,14 @@ class Tracklet(NamedTuple):
         times: (n,), in seconds.
         boxes: (n, 4), in shares of the frame.
         confidences: (n,), that each box holds an object.
-        speed: The median speed against the scene, in frame sizes a second.
+        speed: The mean speed against the scene, in frame sizes a second.
         classes: The mean of the detections' probabilities, by name.
         feature: The mean of their features, scaled to unit length; a single 0 if they have none.
         appearance: The mean of their appearances, scaled to unit length.
-        recognition: (1000,), ImageNet's probabilities, or empty if the classifier was not asked.
+        embedding: The vocabulary's unit vector, or empty if it was not shown the tracklet.
+        belief: What this video alone says of a tracklet that has an embedding.
+        is_proposal: Whether only a search vouches for it, and neither the detector nor motion.
+        moves_alone: Whether it moves with no subject in view, whose shadow it could be.
     """
 
     shot: int
@@ -33,21 +64,35 @@ class Tracklet(NamedTuple):
     classes: Mapping[str, float]
     feature: np.ndarray
     appearance: np.ndarray = np.zeros(0, np.float16)
-    recognition: np.ndarray = np.zeros(0, np.float16)
+    embedding: np.ndarray = np.zeros(0, np.float16)
+    belief: Belief | None = None
+    is_proposal: bool = False
+    moves_alone: bool = False
 
     def box_at(self, frame: int) -> np.ndarray:
         """Returns the box on any frame: linear between detections, and the nearest one beyond."""
         return np.array([np.interp(frame, self.frames, edge) for edge in self.boxes.T])
 
     @property
+    def quality(self) -> np.ndarray:
+        """How good a view each detection is: confident above all, large, and not cut off."""
+        merit = self.confidences**_CONFIDENCE_POWER * ops.box_area(self.boxes) ** _AREA_POWER
+        return np.asarray(merit * _CUT_OFF_FACTOR ** cut_off(self.boxes).sum(1))
+
+    @property
     def label(self) -> str:
-        """Its most probable class."""
+        """The detector's most probable class."""
         return max(self.classes, key=self.classes.__getitem__)
 
     @property
     def probability(self) -> float:
         """That of its `label`."""
         return max(self.classes.values())
+
+    @property
+    def branch(self) -> str:
+        """Of the vocabulary: that of its belief, or else of its `label`."""
+        return self.belief.branch if self.belief else kinds.branch_of(self.label)
 
 
 def by_shot(tracklets: Sequence[Tracklet], shots: int) -> list[list[int]]:
@@ -56,6 +101,11 @@ def by_shot(tracklets: Sequence[Tracklet], shots: int) -> list[list[int]]:
     for index, tracklet in enumerate(tracklets):
         indices[tracklet.shot].append(index)
     return indices
+
+
+def spans_the_scene(boxes: np.ndarray) -> np.ndarray:
+    """Returns which boxes fill most of the frame or are cut off on three sides."""
+    return np.asarray((ops.box_area(boxes) > _MOST) | (cut_off(boxes).sum(1) > 2))
 
 
 def cut_off(boxes: np.ndarray) -> np.ndarray:

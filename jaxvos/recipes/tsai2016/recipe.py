@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from ml_collections import ConfigDict, FrozenConfigDict
 
 from jaxvos.configs.tsai2016 import check
-from jaxvos.models import vgg
+from jaxvos.models import hub, vgg
 from jaxvos.models.compiled import dtype_of
 from jaxvos.recipes.base import Candidate, Choice, Clip, Segmentation, Subject
 from jaxvos.recipes.tsai2016.appearance import backbone
@@ -38,7 +38,7 @@ class Tsai2016:
 
     def prepare(self) -> Mapping[str, object]:
         """Loads the networks. The record's "segments" says where the segments come from."""
-        self._weights = weights = dict([vgg.PUBLISHED]) | self._segmenter.prepare()
+        self._weights = weights = hub.checksums(vgg.PUBLISHED) | self._segmenter.prepare()
         backbone(self._config.precision).prepare()
         return {"segments": self._segmenter.name, "weights": weights, "precision": self._precision}
 

@@ -105,7 +105,7 @@ class _Detector(Segmenter):
     def prepare(self) -> dict[str, str]:
         self._detect.network.prepare()
         self._sam.network.prepare()
-        return dict([detr.PUBLISHED, sam2.PUBLISHED["tiny"]])
+        return hub.checksums(detr.PUBLISHED, sam2.PUBLISHED["tiny"])
 
     def __call__(self, clip: Clip, frames: range, size: Size, classes: Sequence[str]) -> Maps:
         return (self._segment(image, size, classes) for image in clip.frames(frames, size))

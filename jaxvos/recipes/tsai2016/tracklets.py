@@ -59,7 +59,7 @@ def make_tracklets(
     names = [name for name, _ in chosen]
     ids = identify(names, [join(tracks) for tracks in clusters], config.track.agreement)
     tracklets = []
-    objects: dict[int, list[Masks]] = defaultdict(list)
+    objects: dict[int, list[Track]] = defaultdict(list)
     for name, object_id, tracks in zip(names, ids, clusters, strict=True):
         objects[object_id] += tracks
         tracklets += [_measure(track, name, object_id, found, config) for track in tracks if track]

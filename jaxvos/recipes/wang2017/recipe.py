@@ -10,7 +10,7 @@ from ml_collections import ConfigDict, FrozenConfigDict
 
 from jaxvos import imagenet
 from jaxvos.configs.wang2017 import check
-from jaxvos.models import sam2, vgg
+from jaxvos.models import hub, sam2, vgg
 from jaxvos.models.compiled import dtype_of
 from jaxvos.models.pretrained import Pretrained
 from jaxvos.models.tracker import Sam2Tracker
@@ -77,10 +77,10 @@ class Wang2017:
         """Loads VGG-16, and SAM 2 unless the proposals are the caller's."""
         precision, size = self._config.precision, self._config.proposals.network
         Pretrained(vgg.load, precision).prepare()
-        weights, dtype = dict([vgg.PUBLISHED]), dtype_of(precision)
+        weights, dtype = hub.checksums(vgg.PUBLISHED), dtype_of(precision)
         if self._source == "sam2":
             Sam2Tracker(size, precision).network.prepare()
-            weights.update([sam2.PUBLISHED[size]])
+            weights |= hub.checksums(sam2.PUBLISHED[size])
         return {"weights": weights, "precision": str(dtype), "proposals": self._source}
 
     def discover(self, clip: Clip, tags: Sequence[str]) -> tuple[Summary, Payload]:

@@ -4,8 +4,9 @@ import cv2
 import numpy as np
 import scipy.ndimage
 
-from jaxvos import configs, imagenet
+from jaxvos import configs
 from jaxvos.recipes.default import Default, Detections, TrackedMask
+from tests.recipes.default.tracklets import Axes, picture
 
 SMALL = {"scan.sizes": "((192, 128),)", "track.side": "64", "paint.side": "64"}
 GROUND = cv2.resize(np.random.default_rng(0).integers(20, 140, (32, 48, 3), np.uint8), (192, 128))
@@ -37,7 +38,8 @@ class NearestBlob:
         return [_blobs(image) for image in images]
 
     def prompt(self, features, prompts):
-        return self.track(features, [prompt.box for prompt in prompts])
+        boxes = [np.tile(p.points[0], 2) if p.box is None else p.box for p in prompts]
+        return self.track(features, boxes)
 
     def track(self, features, memories):
         labels, boxes = features
@@ -50,22 +52,24 @@ class NearestBlob:
         return [mask.details for mask in masks]
 
 
-class Blobs(Default):
+class Blobs(Default, Axes):
     """Counts its networks' calls, and is interrupted at the call number `fuse`."""
 
-    name = "dog"
+    name = looks_like = "dog"
 
     def __init__(self, fuse=None, flow=None, config=None):
         config = config or configs.load("default", SMALL)
-        super().__init__(config, detect=self._find, tracker=NearestBlob(self._called), flow=flow)
+        tracker = NearestBlob(self._called)
+        super().__init__(config, detect=self._find, tracker=tracker, vocabulary=self, flow=flow)
         self.calls, self.fuse = [], fuse
 
     def prepare(self):
         return {"version": "1"}
 
-    def _classify(self, canvas):
-        self._called("classify")
-        return np.eye(1000)[imagenet.lookup("dog").indices[0]]
+    def embed_crops(self, crops):
+        self._called("describe")
+        seen = (self.looks_like if (crop[..., 0] > 200).mean() > 0.2 else "grass" for crop in crops)
+        return np.array([picture({name: 1.0}) for name in seen])
 
     def _called(self, network):
         if len(self.calls) == self.fuse:

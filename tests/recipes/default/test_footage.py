@@ -8,12 +8,14 @@ import jaxvos
 from jaxvos import configs
 from jaxvos.errors import UsageError
 from jaxvos.evaluation import jaccard
+from jaxvos.io.tracks import read_video
 from jaxvos.recipes import registry
 from jaxvos.recipes.default import Detections, tracking
 from jaxvos.runner import staging
 from jaxvos.vision.flow import dense_flow
 from tests.fakes import results_in, save
 from tests.recipes.default.blobs import GROUND, SMALL, Blobs, scene
+from tests.recipes.default.tracklets import picture
 
 
 def segment(video, recipe=None, **options):
@@ -69,10 +71,10 @@ def test_a_changed_setting_repeats_only_the_steps_that_read_it(
     assert (before != after).any()
 
 
-def test_an_empty_clip_costs_no_mask_network_and_no_overlay(tmp_path):
+def test_an_empty_view_is_searched_once_and_has_no_overlay(tmp_path):
     recipe = Blobs()
-    assert not np.any(segment(scene(30), recipe, out=tmp_path).masks)
-    assert set(recipe.calls) == {"detect"}
+    assert not np.any(segment(scene(300), recipe, out=tmp_path).masks)
+    assert recipe.calls.count("encode") == 1
     assert not (tmp_path / "overlays").exists()
 
 
@@ -120,6 +122,8 @@ def test_a_flow_of_ones_own_serves_both_stages():
 
 
 class Blind(Blobs):
+    looks_like = "paraglider"
+
     def _find(self, image):
         return Detections.of(image, [], [], [])
 
@@ -133,20 +137,88 @@ def chequered(frames, step):
     return video
 
 
-def test_what_moves_and_has_no_class_is_an_object():
+def test_what_moves_and_has_no_class_is_found_and_named():
     video = chequered(36, 3)
     result = segment(video, Blind())
-    assert result.contents == "object"
+    assert result.contents == "paraglider"
     assert jaccard(np.asarray(result.masks)[18] > 0, video[18, ..., 0] > 200) > 0.7
     assert segment(video, Blind(), classes="paraglider").contents == "paraglider"
     assert segment(video, Blind(), classes="dog").contents == "nothing"
+
+
+def unnamed():
+    return configs.load("default", SMALL | {"name.views": "0"})
+
+
+def test_without_the_vocabulary_what_moves_is_an_object_and_detections_keep_their_names():
+    blind, sighted = Blind(config=unnamed()), Blobs(config=unnamed())
+    assert segment(chequered(36, 3), blind).contents == "object"
+    assert segment(chequered(36, 3), sighted).contents == "dog"
+    assert "describe" not in blind.calls + sighted.calls
 
 
 def test_motion_adds_nothing_to_a_subject_nor_to_a_still_or_panned_scene():
     assert segment(chequered(36, 3)).contents == "dog"
     still = chequered(36, 0)
     panned = np.stack([np.roll(frame, 3 * t, 1) for t, frame in enumerate(still)])
-    assert segment(still, Blind()).contents == segment(panned, Blind()).contents == "nothing"
+    for video in still, panned:
+        assert segment(video, Blind(config=unnamed())).contents == "nothing"
+
+
+def test_a_still_thing_that_the_detector_has_no_class_for_is_found_by_a_search():
+    video = chequered(12, 0)
+    result = segment(video, Blind())
+    assert result.contents == "paraglider"
+    assert jaccard(np.asarray(result.masks)[6] > 0, video[6, ..., 0] > 200) > 0.7
+
+
+def test_a_speck_that_runs_about_is_found_and_its_dish_is_not():
+    class Arena(Blobs):
+        def _find(self, image):
+            return Detections.of(image, [[20, 10, 170, 120]], ["bowl"], [0.99])
+
+        def embed_crops(self, crops):
+            is_speck = (crops[..., 0] > 200).mean((1, 2)) > 0.2
+            return np.array([picture({"spider" if s else "bowl": 1.0}) for s in is_speck])
+
+    video = np.stack([GROUND] * 48)
+    for t, frame in enumerate(video):
+        frame[60:68, 40 + t : 48 + t] = 255
+    assert segment(video, Arena()).contents == "spider"
+
+
+def test_a_kind_is_stored_and_read_back(tmp_path):
+    class Herons(Blobs):
+        name, looks_like = "bird", "heron"
+
+    (found,) = segment(scene(8, (range(8), (40, 40))), Herons(), out=tmp_path).objects
+    (stored,) = read_video(tmp_path, "video", edited=False).objects
+    assert (found.class_name, found.kind) == (stored.class_name, stored.kind) == ("bird", "heron")
+
+
+def test_a_tag_that_matches_nothing_is_reported_with_what_it_may_be_a_slip_for():
+    videos = {"a": scene(4, (range(4), (40, 40))), "b": scene(4)}
+    results = jaxvos.segment(videos, recipe=Blobs(), classes="dog,squirel,deer", progress=False)
+    assert results.notices == [
+        "Nothing was found for 'squirel', 'deer'",
+        "Is 'squirel' a slip for 'squirrel'?",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"classes": "x" * 201}, "over 200 characters"),
+        ({"classes": [f"part {n}" for n in range(2001)]}, "2,001 different tags"),
+        ({"keep": "common"}, "needs at least two"),
+        ({"keep": "common", "recipe": None, "config": "fst"}, "default and quality can"),
+    ],
+)
+def test_what_cannot_be_asked_is_refused_before_any_work(options, message):
+    recipe = Blobs()
+    with pytest.raises(UsageError, match=message):
+        jaxvos.segment(scene(4), **{"recipe": recipe} | options)
+    assert not recipe.calls
 
 
 @pytest.mark.parametrize(
@@ -173,7 +245,7 @@ def test_features_of_ones_own_reach_the_tracklets():
 
 
 class Bolts(Blobs):
-    name = "Hex_bolt"
+    name, looks_like = "Hex_bolt", "bolt"
 
 
 def test_a_detector_may_give_any_name_and_tags_ask_for_it():

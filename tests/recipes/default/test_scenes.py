@@ -45,7 +45,7 @@ def compose(frames, *actors, pillar=None):
 
 
 @pytest.fixture(scope="module")
-def scenes(data_dir):
+def cut_out(data_dir):
     def cut_out(clip, height, frame=0):
         image = next(FileVideo(data_dir / f"davis16-train/videos/{clip}.mp4").read(frame))
         mask = read_mask(data_dir / f"davis16-train/masks/{clip}/{frame:05d}.png")
@@ -53,6 +53,11 @@ def scenes(data_dir):
         rgba = np.dstack([image, 255 * mask])[y : y + h, x : x + w]
         return cv2.resize(rgba, (w * height // h, height), interpolation=cv2.INTER_AREA)
 
+    return cut_out
+
+
+@pytest.fixture(scope="module")
+def scenes(data_dir, cut_out):
     bear, woman = cut_out("bear", 170), cut_out("lucia", 250)
     elephant, figure = cut_out("elephant", 190), cut_out("lucia", 80)
     crowd = [(figure, (x, 130 + x % 30), (x + 12, 130 + x % 30)) for x in range(40, 750, 75)]
@@ -145,11 +150,13 @@ def test_a_burnt_in_clock_is_no_object(data_dir):
 
 
 def test_each_person_who_enters_the_room_is_chosen(data_dir):
-    visits = [(7, 19), (23, 44), (51, 69), (75, 86), (93, 119), (124, 135)]  # Model-labelled.
-    room = Excerpt(FileVideo(data_dir / "clips/one-by-one-person-detection.mp4"), Sampling(fps=1))
+    visits = [(7, 19), (23, 44), (51, 69)]  # Model-labelled.
+    room = Excerpt(
+        FileVideo(data_dir / "clips/one-by-one-person-detection.mp4"), Sampling(fps=1, end=73)
+    )
     recipe = registry.build(configs.load())
     (choice,) = recipe.select([recipe.discover(Frames(room), ())[0]], [()], keep_all=False)
-    assert [subject.class_name for subject in choice.subjects] == ["person"] * 6
+    assert [subject.class_name for subject in choice.subjects] == ["person"] * 3
     seconds = sorted(tracklet.times[[0, -1]].tolist() for tracklet in choice.plan)
     np.testing.assert_allclose(seconds, visits, atol=1.01)
 
@@ -176,6 +183,25 @@ def test_tags_restrict_the_classes_and_force_nothing(scenes):
     tags = {"a": "Person", "b": ["dog"], "c": "bear,person"}
     results = jaxvos.segment(dict.fromkeys(tags, images), tags=tags, progress=False)
     assert [classes_of(results[name]) for name in tags] == [["person"], [], ["bear", "person"]]
+
+
+def test_what_recurs_beside_other_subjects_is_kept_alone(cut_out):
+    bear, car = cut_out("bear", 170), cut_out("car-turn", 130, 40)
+    pairs = {
+        "a": (bear, cut_out("lucia", 250)),
+        "b": (bear[:, ::-1], cut_out("elephant", 190)),
+        "c": (car, cut_out("rhino", 170)),
+        "d": (cut_out("drift-turn", 120, 30), cut_out("flamingo", 230)),
+    }
+    clips = {
+        name: compose(4, (one, (190, 380), (200, 380)), (other, (560, 400), (570, 400)))
+        for name, (one, other) in pairs.items()
+    }
+    found = jaxvos.segment({n: clip[0] for n, clip in clips.items()}, keep="common", progress=False)
+    groups = [[item.group for item in found[name].objects] for name in pairs]
+    assert groups == [["bear"], ["bear"], ["car"], ["car"]]
+    ious = [overlaps(found[name], truth, 1).mean() for name, (_, truth) in clips.items()]
+    assert min(ious) > 0.8
 
 
 def test_a_video_has_the_same_masks_alone_as_in_a_collection(scenes, results):

@@ -10,8 +10,8 @@ CONFIG = configs.load()
 MIDDLE, LEFT, RIGHT = (0.3, 0.3, 0.7, 0.8), (0.1, 0.3, 0.4, 0.8), (0.6, 0.3, 0.9, 0.8)
 
 
-def choose(*videos, tags=(), keep_all=False):
-    return select(videos, [tags] * len(videos), keep_all, CONFIG)
+def choose(*videos, tags=(), keep="prominent"):
+    return select(videos, [tags] * len(videos), keep, CONFIG)
 
 
 def names(*videos, **options):
@@ -30,7 +30,7 @@ def test_a_duplicate_or_a_part_gains_nothing_but_a_second_dog_does():
 def test_still_furniture_is_background_unless_it_is_asked_for():
     room = [tracklet(MIDDLE, "tv", speed=0)]
     assert names(room) == []
-    assert names(room, tags=["tv"]) == names(room, keep_all=True) == ["tv"]
+    assert names(room, tags=["tv"]) == names(room, keep="all") == ["tv"]
 
 
 def test_a_small_rider_is_kept_with_the_horse_unless_the_tag_omits_him():
@@ -40,8 +40,11 @@ def test_a_small_rider_is_kept_with_the_horse_unless_the_tag_omits_him():
 
 
 def test_similar_objects_in_other_videos_settle_a_doubtful_class():
-    doubtful = [tracklet(MIDDLE, {"truck": 0.55, "car": 0.44})]
+    doubtful = [tracklet(MIDDLE, {"truck": 0.57, "car": 0.39})]
     assert names(doubtful) == names(doubtful, [tracklet(LEFT, "car", look=1)]) == ["truck"]
+    assert names([tracklet(MIDDLE, {"truck": 0.7, "car": 0.29})], [tracklet(LEFT, "car")]) == [
+        "truck"
+    ]
     assert names(doubtful, [tracklet(LEFT, "car")]) == ["car"]
 
 
@@ -57,9 +60,9 @@ def test_a_dropped_duplicate_would_lose_its_opening_cost():
 
 def test_a_rare_class_has_an_exemplar_however_many_dogs_there_are():
     config = configs.load("default", {"select.exemplars": "3"})
-    doubtful = [tracklet(MIDDLE, {"truck": 0.55, "car": 0.44})]
+    doubtful = [tracklet(MIDDLE, {"truck": 0.57, "car": 0.39})]
     videos = [doubtful, *[[tracklet(MIDDLE, look=1)]] * 20, [tracklet(LEFT, "car")]]
-    assert select(videos, [()] * 22, False, config)[0].subjects[0].class_name == "car"
+    assert select(videos, [()] * 22, "prominent", config)[0].subjects[0].class_name == "car"
 
 
 _SHARES = st.floats(0.02, 0.48)
@@ -81,7 +84,9 @@ _VIDEOS = st.lists(
 def test_more_videos_never_leave_fewer_subjects_and_their_order_is_nothing(video, second, third):
     alone, together = choose(video)[0].plan, choose(video, second, third)[0].plan
     assert len(together) >= len(alone)
-    assert set(map(id, choose(third, second, video)[2].plan)) == set(map(id, together))
+    assert [id(t.boxes) for t in choose(third, second, video)[2].plan] == [
+        id(t.boxes) for t in together
+    ]
 
 
 def test_someone_who_briefly_blocks_the_view_is_no_subject_unless_alone():
