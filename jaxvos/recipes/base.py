@@ -79,6 +79,9 @@ class Candidate(NamedTuple):
         last: Its last frame.
         gain: What it added to the objective or, if it was dropped, what it would have added.
         kept: Whether it was chosen.
+        reason: Why it was dropped, in words, if the recipe says.
+        frame: One that shows it well, if the recipe says.
+        box: Where it is on that frame, as x0, y0, x1, y1 in shares of the frame.
     """
 
     class_name: str
@@ -86,6 +89,9 @@ class Candidate(NamedTuple):
     last: int
     gain: float
     kept: bool
+    reason: str = ""
+    frame: int | None = None
+    box: tuple[float, ...] | None = None
 
 
 class Choice(NamedTuple):

@@ -52,7 +52,7 @@ def result_of(
         video.numbers,
         tuple(
             Candidate(name, int(first), int(last), float(gain), bool(kept))
-            for name, first, last, gain, kept in job.choice.candidates
+            for name, first, last, gain, kept, *_ in job.choice.candidates
         ),
         video,
         damage,

@@ -86,13 +86,17 @@ def _solve(
         Subject(belief.name, belief.score, float(gains[i]), belief.name, belief.kind)
         for i, belief in ((i, rated[i].belief) for i in order)
     ]
-    candidates = [
-        Candidate(belief.name, int(t.frames[0]), int(t.frames[-1]), float(gains[i]), i in kept)
-        for i, (t, belief, _) in enumerate(rated)
-    ]
+    candidates = [_candidate(each, float(gains[i]), i in kept) for i, each in enumerate(rated)]
     # What a tracklet is taken for shifts with the tags, and its masks do not depend on it.
     plan = [tracklets[i]._replace(belief=None) for i in order]
     return Choice(plan, subjects, candidates), [rated[i] for i in order]
+
+
+def _candidate(rated: Rated, gain: float, kept: bool) -> Candidate:
+    (first, last), best = rated.tracklet.frames[[0, -1]].tolist(), rated.tracklet.quality.argmax()
+    view = int(rated.tracklet.frames[best]), tuple(rated.tracklet.boxes[best].tolist())
+    reason = "" if kept else "It matters too little beside the others."
+    return Candidate(rated.belief.name, first, last, gain, kept, reason, *view)
 
 
 def _settled(rated: Rated, votes: Mapping[str, float], namer: Namer) -> Belief:

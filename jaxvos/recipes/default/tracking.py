@@ -43,6 +43,7 @@ class Target:
     first: int  # With `last`, the frames between its first prompt and the end of its reach.
     last: int
     masks: dict[int, SoftMask] = dataclasses.field(default_factory=dict)  # In the order seen.
+    given: dict[int, SoftMask] = dataclasses.field(default_factory=dict)  # A user's, by frame.
     memory: Any = None
     unseen_sides: np.ndarray | bool = True  # Those that the frame's edge has always cut off.
 
@@ -163,6 +164,11 @@ class KeyframeTracker:
             old = found.setdefault(i, fresh)
             if fit(i, fresh) * fresh.confidence > fit(i, old) * old.confidence + margins[i]:
                 found[i] = fresh
+
+        for i, target in enumerate(targets):
+            if frame in target.given:
+                mask = target.given[frame].logits(window, config.side) > 0
+                (found[i],) = tracker.prompt(features, [Prompt(mask=mask)])
 
         seen = [(targets[i], mask) for i, mask in found.items() if _is_in_view(mask)]
         memories = tracker.remember(features, [m for _, m in seen], [t.memory for t, _ in seen])
