@@ -46,16 +46,20 @@ class Sampling:
 
 
 class Excerpt(Video):
-    """Some frames of a video, which keep their numbers, names and times."""
+    """Some frames of a video, which keep their numbers, names and times.
+
+    Attributes:
+        source: The whole video.
+    """
 
     def __init__(self, source: Video, sampling: Sampling) -> None:
         super().__init__(source.name)
-        self._source, self._sampling = source, sampling
+        self.source, self._sampling = source, sampling
 
     @functools.cached_property
     def numbers(self) -> np.ndarray:
         """Each frame's number in the source."""
-        times = self._source.times
+        times = self.source.times
         if not len(numbers := self._sampling.numbers(times)):
             raise VideoError(
                 f"{self.name}: no frame lies between the start and the end that are asked for; "
@@ -69,50 +73,50 @@ class Excerpt(Video):
     @property
     def source_length(self) -> int:
         """How many frames the source has."""
-        return len(self._source)
+        return len(self.source)
 
     @property
     def size(self) -> Size:
         """The source's width and height."""
-        return self._source.size
+        return self.source.size
 
     @property
     def stored_sizes(self) -> tuple[Size, ...]:
         """Each frame's own size in the source."""
-        return self._taken(self._source.stored_sizes)
+        return self._taken(self.source.stored_sizes)
 
     @property
     def times(self) -> np.ndarray:
         """Each frame's time in the source."""
-        return self._source.times[self.numbers]
+        return self.source.times[self.numbers]
 
     @property
     def timed(self) -> bool:
         """Whether the source's times are real."""
-        return self._source.timed
+        return self.source.timed
 
     @property
     def damage(self) -> str | None:
         """What is known to be damaged anywhere in the source."""
-        return self._source.damage
+        return self.source.damage
 
     @property
     def stems(self) -> tuple[str, ...]:
         """The name of each frame's mask, as in the source."""
-        return self._taken(self._source.stems)
+        return self._taken(self.source.stems)
 
     @property
     def image_names(self) -> tuple[str, ...] | None:
         """The name of each frame's file, if it has one."""
-        names = self._source.image_names
+        names = self.source.image_names
         return names and self._taken(names)
 
     def fingerprint(self) -> str:
         """Returns the source's fingerprint."""
-        return self._source.fingerprint()
+        return self.source.fingerprint()
 
     def _taken(self, items: Sequence[_T]) -> tuple[_T, ...]:
         return tuple(items[number] for number in self.numbers)
 
     def _read(self, frames: Sequence[int], size: Size) -> Iterator[np.ndarray]:
-        return self._source.read_at(self.numbers[np.asarray(frames)].tolist(), size)
+        return self.source.read_at(self.numbers[np.asarray(frames)].tolist(), size)

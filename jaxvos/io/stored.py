@@ -1,7 +1,9 @@
 """Where an output folder keeps its files, and reading the JSON among them."""
 
 import contextlib
+import hashlib
 import json
+import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -11,10 +13,18 @@ from jaxvos.errors import UsageError
 FORMAT = 1
 """The version of the tracks files, the run record and the ledger."""
 
+HIDDEN = ".jaxvos"
+"""The folder, within an output folder, of all that is not a result."""
+
 RECORD = "run.json"
 FOLDERS = ("masks", "overlays", "tracks")
 
 _MALFORMED = ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError
+
+
+def key(video: str) -> str:
+    """Returns what stands for a video's name in the hidden folder."""
+    return hashlib.sha256(os.fsencode(video)).hexdigest()[:32]
 
 
 def mask_path(video: str, stem: str) -> str:

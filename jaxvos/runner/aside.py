@@ -7,7 +7,7 @@ from pathlib import Path
 
 from jaxvos.errors import UsageError
 from jaxvos.io import stored, write_json
-from jaxvos.runner.ledger import HIDDEN, Entry, Ledger
+from jaxvos.runner.ledger import Entry, Ledger
 
 
 class Aside:
@@ -62,7 +62,7 @@ class Aside:
             if not names and not any((folder.root / name).exists() for name in stored.FOLDERS):
                 path.unlink(missing_ok=True)
                 with contextlib.suppress(OSError):
-                    for empty in folder.entries, folder.root / HIDDEN, folder.root:
+                    for empty in folder.entries, folder.root / stored.HIDDEN, folder.root:
                         empty.rmdir()
             elif names and names != listed:
                 record = {"format": stored.FORMAT, "finished": True, "videos": names}

@@ -13,14 +13,14 @@ import filelock
 
 from jaxvos import report
 from jaxvos.errors import JaxvosError, UsageError
-from jaxvos.io import Video, stored, write_json
+from jaxvos.io import Video, sources, stored, write_json
 from jaxvos.io.atomic import checksum, is_replaceable
 from jaxvos.io.names import folded
 from jaxvos.io.tracks import read_video
 from jaxvos.results import Results, VideoResult
 from jaxvos.runner.aside import Aside
 from jaxvos.runner.collect import Located, result_from
-from jaxvos.runner.ledger import COLLECTION, HIDDEN, Entry, Ledger
+from jaxvos.runner.ledger import COLLECTION, Entry, Ledger
 from jaxvos.runner.staging import Staged, stage, staging_key, stored_result
 from jaxvos.runner.store import WorkStore
 from jaxvos.runner.tasks import SegmentJob, Task
@@ -47,7 +47,7 @@ def claim(path: str | os.PathLike[str], *, overlays: bool) -> Iterator["OutputFo
     with contextlib.ExitStack() as stack:
         try:
             ledger.work.mkdir(parents=True, exist_ok=True)
-            stack.enter_context(filelock.FileLock(ledger.root / HIDDEN / "lock", timeout=0))
+            stack.enter_context(filelock.FileLock(ledger.root / stored.HIDDEN / "lock", timeout=0))
         except filelock.Timeout as error:
             raise UsageError(f"{path}: another run is writing to this folder") from error
         except OSError as error:
@@ -75,14 +75,14 @@ class OutputFolder:
         self._warnings: list[str] = []
 
     def assign_names(
-        self, names: Collection[str], opened: Mapping[str, Video], sources: Mapping[str, str]
+        self, names: Collection[str], opened: Mapping[str, Video], hashes: Mapping[str, str]
     ) -> dict[str, str]:
         """Returns each video's name here: its own, unless an edited result of other content has it.
 
         Args:
             names: Of all the run's videos.
             opened: Those that could be opened.
-            sources: The fingerprint of each of those.
+            hashes: The fingerprint of each of those.
         """
         ledger, taken = self._ledger, set(map(folded, names))
         for name in [e.name for e in ledger if e.name not in names and folded(e.name) in taken]:
@@ -95,9 +95,9 @@ class OutputFolder:
                 if not ledger.is_edited(option):
                     break
                 self.edited.add(option)
-                if self._is_of(option, video, sources[name]):
+                if self._is_of(option, video, hashes[name]):
                     break
-            assigned[name], self._sources[option] = option, sources[name]
+            assigned[name], self._sources[option] = option, hashes[name]
             if option != name:
                 self._warnings.append(
                     f"{name} is saved as {option}: an edited result of other content has its name"
@@ -139,6 +139,7 @@ class OutputFolder:
         if earlier.source != source or earlier.files.keys() - {*files, stored.overlay_path(name)}:
             self._aside.put(name)
         self._ledger.publish(staged.entry._replace(notes=notes | {"source": source}))
+        sources.remember(self.root, name, job.video, source)
         if staged.overlay_failure:
             self._warnings.append(f"{name} has no overlay: {staged.overlay_failure}")
         located = Located(notes["kept"], notes["tables"])
@@ -191,6 +192,8 @@ class OutputFolder:
             results.failures[name] = f"{error}; mend it, or delete the video's changed files"
             _log.error("%s", results.failures[name])
             return
+        if video is not None and self._ledger[name].source == self._sources[name]:
+            sources.remember(self.root, name, video, self._sources[name])  # It may have moved.
         results.videos[name] = result
         results.edited.append(name)
         if cause := results.failures.pop(name, None):

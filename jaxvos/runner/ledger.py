@@ -5,7 +5,6 @@ place, so a move that was cut short can be finished, and no file of ours is ever
 """
 
 import contextlib
-import hashlib
 import os
 import shutil
 from collections.abc import Iterable, Iterator
@@ -16,9 +15,6 @@ from jaxvos.errors import UsageError, VideoError
 from jaxvos.io import stored, write_json
 from jaxvos.io.atomic import checksum, in_the_way, is_replaceable
 from jaxvos.runner.packing import digest
-
-HIDDEN = ".jaxvos"
-"""The folder, within an output folder, of all that is not a result."""
 
 COLLECTION = ""
 """The name of the entry for the run record, the summary and the report."""
@@ -58,7 +54,7 @@ class Ledger:
     def __init__(self, root: Path) -> None:
         self.root = root
         self.work, self.aside, self.entries = (
-            root / HIDDEN / name for name in ("work", "aside", "ledger")
+            root / stored.HIDDEN / name for name in ("work", "aside", "ledger")
         )
 
     def __iter__(self) -> Iterator[Entry]:
@@ -122,7 +118,7 @@ class Ledger:
         self._path(name).unlink(missing_ok=True)
 
     def _path(self, name: str) -> Path:
-        return self.entries / f"{hashlib.sha256(os.fsencode(name)).hexdigest()[:32]}.json"
+        return self.entries / f"{stored.key(name)}.json"
 
     def _write(self, entry: Entry) -> None:
         record = {"format": stored.FORMAT, **entry._asdict(), "digest": digest(*entry)}
