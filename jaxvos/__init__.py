@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from jaxvos.api import open_clip, segment
+    from jaxvos.editing import Editor
     from jaxvos.results import Results, TrackedObject, VideoResult
 
-__all__ = ["Results", "TrackedObject", "VideoResult", "open_clip", "segment"]
+__all__ = ["Editor", "Results", "TrackedObject", "VideoResult", "open_clip", "segment"]
 
 
 def __getattr__(name: str) -> Any:
@@ -15,8 +16,8 @@ def __getattr__(name: str) -> Any:
     if name in ("configs", "models", "ops"):
         return importlib.import_module(f"jaxvos.{name}")
     if name in __all__:
-        home = "jaxvos.results" if name[0].isupper() else "jaxvos.api"
-        return getattr(importlib.import_module(home), name)
+        home = "editing" if name == "Editor" else "results" if name[0].isupper() else "api"
+        return getattr(importlib.import_module(f"jaxvos.{home}"), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 

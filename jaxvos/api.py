@@ -123,6 +123,7 @@ def segment(
                 "keep": keep,
                 **dataclasses.asdict(sampling),
                 "frame_rate": frame_rate,
+                "overlays": overlays,
                 "tags": {name: given for name, given in assigned.items() if given},
                 **loaded,
                 "seconds": results.seconds,

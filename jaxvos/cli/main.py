@@ -7,13 +7,15 @@ import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
-from jaxvos.cli import demo, evaluate, export, segment, train
+from jaxvos.cli import demo, edit, evaluate, export, review, segment, train
 from jaxvos.cli.terminal import Complaints, complain
 from jaxvos.errors import JaxvosError, UsageError
 
 COMMANDS = {
     "demo": demo.COMMAND,
     "segment": segment.COMMAND,
+    "review": review.COMMAND,
+    "edit": edit.COMMAND,
     "evaluate": evaluate.COMMAND,
     "export": export.COMMAND,
     "train": train.COMMAND,

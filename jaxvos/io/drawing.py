@@ -10,6 +10,7 @@ from PIL import Image, ImageDraw, ImageFont
 from jaxvos.io.masks import palette_color
 
 _FILL_OPACITY = 0.4
+_HARMLESS = 0.2  # The share of an object's box that a label may cover.
 
 
 @functools.cache
@@ -29,7 +30,7 @@ def draw_objects(frame: np.ndarray, label_map: np.ndarray, labels: Mapping[int, 
     """
     canvas = frame.copy()
     scale = max(frame.shape[:2]) / 854
-    anchors = {}
+    boxes = {}
     for object_id in np.flatnonzero(np.bincount(label_map[label_map > 0])).tolist():
         mask = (label_map == object_id).view(np.uint8)
         x, y, width, height = cv2.boundingRect(mask)
@@ -42,12 +43,14 @@ def draw_objects(frame: np.ndarray, label_map: np.ndarray, labels: Mapping[int, 
             mask[box], cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE, offset=(x, y)
         )
         cv2.drawContours(canvas, contours, -1, color, max(round(2 * scale), 1), cv2.LINE_AA)
-        anchors[object_id] = x + width // 2, y
-    for object_id, (x, y) in anchors.items():
+        boxes[object_id] = x, y, x + width, y + height
+    corners = np.array([*boxes.values()])
+    for object_id, box in boxes.items():
         text = labels.get(object_id, str(object_id))
-        _paste_above(
-            canvas, _badge(text, overlay_color(object_id), max(round(17 * scale), 11)), x, y
-        )
+        badge = _badge(text, overlay_color(object_id), max(round(17 * scale), 11))
+        badge = badge[: canvas.shape[0], : canvas.shape[1]]
+        left, top, right, bottom = _place(badge.shape[1::-1], box, corners, canvas.shape[1::-1])
+        canvas[top:bottom, left:right] = badge
     return canvas
 
 
@@ -61,9 +64,18 @@ def _badge(text: str, color: tuple[int, ...], font_size: int) -> np.ndarray:
     return np.asarray(badge)
 
 
-def _paste_above(canvas: np.ndarray, badge: np.ndarray, x: int, y: int) -> None:
-    badge = badge[: canvas.shape[0], : canvas.shape[1]]
-    height, width, _ = badge.shape
-    left = min(max(x - width // 2, 0), canvas.shape[1] - width)
-    top = max(y - height - height // 5, 0)
-    canvas[top : top + height, left : left + width] = badge
+def _place(
+    size: tuple[int, ...], box: tuple[int, ...], boxes: np.ndarray, frame: tuple[int, ...]
+) -> np.ndarray:
+    """Returns a label's box: the first of above, below, right and left that hides no object.
+
+    It hides one if it covers much of its box. If each place does, the one that covers least wins.
+    """
+    (width, height), (x0, y0, x1, y1), gap = size, box, size[1] // 5
+    x, y = (x0 + x1 - width) // 2, (y0 + y1 - height) // 2
+    corners = [(x, y0 - height - gap), (x, y1 + gap), (x1 + gap, y), (x0 - width - gap, y)]
+    low = np.clip(corners, 0, np.subtract(frame, size))[:, None]
+    shared = np.minimum(low + size, boxes[:, 2:]) - np.maximum(low, boxes[:, :2])
+    covered = shared.clip(0).prod(2) / (boxes[:, 2:] - boxes[:, :2]).prod(1)
+    best = low[covered.max(1).clip(_HARMLESS).argmin(), 0]
+    return np.concatenate([best, best + size])

@@ -17,7 +17,7 @@ HIDDEN = ".jaxvos"
 """The folder, within an output folder, of all that is not a result."""
 
 RECORD = "run.json"
-FOLDERS = ("masks", "overlays", "tracks")
+FOLDERS = ("masks", "overlays", "thumbnails", "tracks")
 
 _MALFORMED = ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError
 
@@ -27,9 +27,14 @@ def key(video: str) -> str:
     return hashlib.sha256(os.fsencode(video)).hexdigest()[:32]
 
 
+def masks_folder(video: str) -> str:
+    """Returns the folder of a video's masks, below the output folder."""
+    return f"masks/{video}/"
+
+
 def mask_path(video: str, stem: str) -> str:
     """Returns the path of a frame's mask, below the output folder."""
-    return f"masks/{video}/{stem}.png"
+    return f"{masks_folder(video)}{stem}.png"
 
 
 def tracks_path(video: str) -> str:
@@ -40,6 +45,16 @@ def tracks_path(video: str) -> str:
 def overlay_path(video: str) -> str:
     """Returns the path of a video's overlay, below the output folder."""
     return f"overlays/{video}.mp4"
+
+
+def thumbnail_path(video: str, stem: str) -> str:
+    """Returns the path of one of a video's thumbnails, below the output folder."""
+    return f"thumbnails/{video}/{stem}.jpg"
+
+
+def is_picture(path: str) -> bool:
+    """Returns whether a path is that of an overlay or a thumbnail, which only show a result."""
+    return path.startswith(("overlays/", "thumbnails/"))
 
 
 @contextlib.contextmanager

@@ -5,7 +5,7 @@ import collections
 import dataclasses
 import logging
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -36,6 +36,7 @@ class TrackedObject:
         frames: (n,), the frames whose masks show it.
         boxes: (n, 4), its mask's x0, y0, x1, y1 on each of them, on pixel edges.
         kind: A finer name than the class, such as "heron", if one is sure.
+        prompted: The frames on which the user has clicked it or drawn its box.
     """
 
     id: int
@@ -46,6 +47,50 @@ class TrackedObject:
     frames: np.ndarray = dataclasses.field(repr=False)
     boxes: np.ndarray = dataclasses.field(repr=False)
     kind: str | None = None
+    prompted: tuple[int, ...] = dataclasses.field(default=(), repr=False)
+
+
+StoredTracklet = tuple[str, int, int, float, bool, str, int | None, tuple[float, ...] | None]
+"""The fields of a recipe's `Candidate`."""
+
+
+def in_pixels(box: Sequence[float], size: Size) -> list[int]:
+    """Returns a box, given in shares of the frame, on the edges of at least one pixel.
+
+    >>> in_pixels((0.26, 0.5, 0.26, 1.2), (10, 20))
+    [3, 10, 4, 20]
+    """
+    low, high = np.round(np.reshape(box, (2, 2)) * size).astype(int)
+    low = np.clip(low, 0, np.subtract(size, 1))
+    return [*low.tolist(), *np.clip(high, low + 1, size).tolist()]
+
+
+def entries(
+    objects: Iterable[TrackedObject], tracklets: Iterable[StoredTracklet], size: Size
+) -> dict[str, list[dict[str, Any]]]:
+    """Returns a tracks file's `objects` and `tracklets`."""
+    return {
+        "objects": [
+            {
+                "id": item.id,
+                "class": item.class_name,
+                "kind": item.kind,
+                "score": round(item.score, 4),
+                "gain": round(item.gain, 4),
+                "group": item.group,
+                "frames": item.frames.tolist(),
+                "boxes": item.boxes.tolist(),
+                **({"prompted": item.prompted} if item.prompted else {}),
+            }
+            for item in objects
+        ],
+        "tracklets": [
+            {"class": name, "first": first, "last": last, "gain": round(gain, 4), "kept": kept}
+            | ({"reason": reason} if reason else {})
+            | ({"frame": frame, "box": in_pixels(box, size)} if box else {})
+            for name, first, last, gain, kept, reason, frame, box in tracklets
+        ],
+    }
 
 
 def find_boxes(masks: Iterable[np.ndarray]) -> dict[int, np.ndarray]:
@@ -66,7 +111,7 @@ class StoredVideo:
     Attributes:
         root: The output folder.
         objects: Those that the masks show now, by rising id.
-        tracklets: Each one's class, first and last frame, gain, and whether it was kept.
+        tracklets: Those that selection kept and dropped.
         edited: Whether a mask that is missing stands for a frame without objects.
     """
 
@@ -79,7 +124,7 @@ class StoredVideo:
     images: list[str] | None
     numbers: list[int]
     source_frames: int
-    tracklets: list[tuple[str, int, int, float, bool]]
+    tracklets: list[StoredTracklet]
     damage: str | None
     edited: bool
     objects: tuple[TrackedObject, ...] = ()
@@ -104,26 +149,65 @@ def read_video(root: Path, name: str, *, edited: bool) -> StoredVideo:
         UsageError: The tracks file is unreadable.
         VideoError: A mask is unreadable or does not fit its video.
     """
+    video = read_tracks(root, name, edited=edited, boxes=False)
+    listed = {item.id: item for item in video.objects}
+    boxes = find_boxes(map(video.mask, range(len(video.stems))))
+    if unlisted := boxes.keys() - listed.keys():
+        path = root / stored.tracks_path(name)
+        _log.warning("%s lacks the masks' id %d, so it is an %r", path, min(unlisted), UNLISTED)
+    objects = (located(listed.get(i) or new_object(i, UNLISTED), rows) for i, rows in boxes.items())
+    return dataclasses.replace(video, objects=tuple(objects))
+
+
+def read_tracks(root: Path, name: str, *, edited: bool, boxes: bool = True) -> StoredVideo:
+    """Like `read_video`, but it opens no mask: the objects are as the tracks file lists them.
+
+    Without `boxes`, they have no frames, and so a user's edits of those fields do no harm.
+    """
     path = root / stored.tracks_path(name)
     with stored.reading(path, "tracks") as tracks:
         video = _parse(tracks, root, name, edited)
-        listed = {
-            int(o["id"]): (str(o["class"]), _real(o["score"]), _real(o["gain"]), str(o["group"]))
-            for o in tracks["objects"]
-        }
-        kinds = {int(o["id"]): str(o["kind"]) for o in tracks["objects"] if o.get("kind")}
+        frames = np.arange(len(video.stems))
+        objects = tuple(_object(entry, frames, boxes) for entry in tracks["objects"])
     for size in {video.size, *video.stored_sizes}:
         check_size(path, size)
-    boxes = find_boxes(map(video.mask, range(len(video.stems))))
-    if unlisted := boxes.keys() - listed.keys():
-        _log.warning("%s lacks the masks' id %d, so it is an %r", path, min(unlisted), UNLISTED)
-    objects = (
-        TrackedObject(
-            i, *listed.get(i, (UNLISTED, 1.0, 0.0, UNLISTED)), rows[:, 0], rows[:, 1:], kinds.get(i)
-        )
-        for i, rows in boxes.items()
+    return dataclasses.replace(video, objects=objects)
+
+
+def new_object(number: int, class_name: str) -> TrackedObject:
+    """Returns an object that the user has made, on no frame as yet."""
+    nowhere = np.zeros(0, int), np.zeros((0, 4), int)
+    return TrackedObject(number, class_name, 1.0, 0.0, class_name, *nowhere)
+
+
+def located(item: TrackedObject, rows: np.ndarray) -> TrackedObject:
+    """Returns an object whose frames and boxes are the rows that `find_boxes` gave."""
+    return dataclasses.replace(item, frames=rows[:, 0], boxes=rows[:, 1:])
+
+
+def _object(entry: dict[str, Any], frames: np.ndarray, boxes: bool) -> TrackedObject:
+    shown, corners = (entry["frames"], entry["boxes"]) if boxes else ([], [])
+    return TrackedObject(
+        int(entry["id"]),
+        str(entry["class"]),
+        _real(entry["score"]),
+        _real(entry["gain"]),
+        str(entry["group"]),
+        frames[np.array(shown, int)],
+        np.array(corners, int).reshape(len(shown), 4),
+        str(entry["kind"]) if entry.get("kind") else None,
+        tuple(int(frames[frame]) for frame in entry.get("prompted", ())),
     )
-    return dataclasses.replace(video, objects=tuple(objects))
+
+
+def _tracklet(entry: dict[str, Any], frames: range, size: Size) -> StoredTracklet:
+    frame, box = None, None
+    if "box" in entry:
+        frame = frames[entry["frame"]]
+        box = tuple(_real(edge) / side for edge, side in zip(entry["box"], size * 2, strict=True))
+    first, last, reason = frames[entry["first"]], frames[entry["last"]], entry.get("reason", "")
+    gain, kept = _real(entry["gain"]), entry["kept"]
+    return str(entry["class"]), first, last, gain, kept, str(reason), frame, box
 
 
 def _parse(tracks: dict[str, Any], root: Path, name: str, edited: bool) -> StoredVideo:
@@ -137,21 +221,18 @@ def _parse(tracks: dict[str, Any], root: Path, name: str, edited: bool) -> Store
         )
     if any(Path(stem).name != stem or "\0" in stem for stem in stems):
         raise ValueError("a stem is not a file's name")
-    frames = range(len(stems))
+    size = _size(tracks["size"])
     return StoredVideo(
         root,
         name,
-        _size(tracks["size"]),
+        size,
         sizes,
         times,
         stems,
         images,
         numbers,
         int(tracks["source_frames"]),
-        [
-            (str(t["class"]), frames[t["first"]], frames[t["last"]], _real(t["gain"]), t["kept"])
-            for t in tracks["tracklets"]
-        ],
+        [_tracklet(entry, range(len(stems)), size) for entry in tracks["tracklets"]],
         str(tracks["damage"]) if "damage" in tracks else None,
         edited,
     )

@@ -1,68 +1,93 @@
-"""`index.html`: one file that needs no network. Its script draws a screenful of videos at once."""
+"""`index.html`: a page that needs no network. Its script draws a screenful of videos at once."""
 
 import json
 import os
 import urllib.parse
 from collections.abc import Container
 from pathlib import Path
+from typing import Any
+
+import numpy as np
 
 from jaxvos.io import atomic_path, stored
 from jaxvos.io.drawing import overlay_color
+from jaxvos.io.tracks import TrackedObject
+from jaxvos.recipes.base import Candidate
+from jaxvos.report import thumbnails
 from jaxvos.results import Results, VideoResult
 
 _TEMPLATE = Path(__file__).with_name("page.html")
-_LISTED = 100  # Of a video's kept tracklets, and of its dropped ones. Its tracks file has all.
+_NO_REASON = "Selection found that it adds too little."
 
 
 def write_page(path: Path, results: Results, with_overlay: Container[str]) -> None:
     """Writes the page, whose links lead from the output folder."""
+    with atomic_path(path) as temporary:
+        temporary.write_text(render(results, with_overlay), "utf-8")
+
+
+def render(results: Results, with_overlay: Container[str], editor: str = "") -> str:
+    """Returns the page. `editor` is the markup and script that `jaxvos review` adds."""
     edited = set(results.edited)
     data = {
         "videos": [
-            _video(name, result, name in with_overlay) | {"edited": name in edited}
+            describe(name, result, has_overlay=name in with_overlay, edited=name in edited)
             for name, result in results.items()
         ],
         "failures": sorted(results.failures.items()),
     }
     # Without a "<", no name can end the script element that holds the data.
     text = json.dumps(data, separators=(",", ":")).replace("<", "\\u003c")
-    with atomic_path(path) as temporary:
-        temporary.write_text(_TEMPLATE.read_text("utf-8").replace("$DATA", text), "utf-8")
+    return _TEMPLATE.read_text("utf-8").replace("$EDITOR", editor).replace("$DATA", text)
 
 
-def _video(name: str, result: VideoResult, has_overlay: bool) -> dict[str, object]:
+def describe(name: str, result: VideoResult, *, has_overlay: bool, edited: bool) -> dict[str, Any]:
+    """Returns what the page knows of one video."""
+
     def span(*frames: int) -> list[float]:
         return result.times[list(frames)].round(3).tolist()
 
-    objects = [
-        {
+    def pictured(view: thumbnails.View | None) -> dict[str, object]:
+        return {"frame": view.frame, "thumbnail": link(view.path(name, result))} if view else {}
+
+    def kept(item: TrackedObject) -> dict[str, object]:
+        visits = np.split(item.frames, np.flatnonzero(np.diff(item.frames) > 1) + 1)
+        return {
             "id": item.id,
             "name": item.class_name,
             "kind": item.kind,
-            "score": round(item.score, 2),
-            "span": span(item.frames[0], item.frames[-1]) if len(item.frames) else None,
+            "score": round(round(item.score, 4), 2),  # As if read from the tracks file.
+            "spans": [span(frames[0], frames[-1]) for frames in visits if len(frames)],
             "colour": bytes(overlay_color(item.id)).hex(),
+            **pictured(thumbnails.object_view(item)),
         }
-        for item in sorted(result.objects, key=lambda item: item.frames[:1].tolist())
-    ]
-    ranked = sorted(result.tracklets, key=lambda tracklet: -tracklet.gain)
-    kept, dropped = ([t for t in ranked if t.kept == side] for side in (True, False))
+
+    def dropped(index: int, tracklet: Candidate) -> dict[str, object]:
+        return {
+            "index": index,
+            "name": tracklet.class_name,
+            "reason": tracklet.reason or _NO_REASON,
+            "spans": [span(tracklet.first, tracklet.last)],
+            "boxed": tracklet.box is not None,
+            **pictured(thumbnails.tracklet_view(tracklet, result.size)),
+        }
+
+    listed = thumbnails.dropped(result)
     return {
         "name": name,
         "frames": len(result.times),
         "span": span(0, -1),
-        "overlay": _link(stored.overlay_path(name)) if has_overlay else None,
-        "tracks": _link(stored.tracks_path(name)),
+        "overlay": link(stored.overlay_path(name)) if has_overlay else None,
+        "masks": link(stored.masks_folder(name)),
+        "tracks": link(stored.tracks_path(name)),
         "damage": result.damage,
-        "objects": objects,
-        "kept": len(kept),
-        "dropped": len(dropped),
-        "tracklets": [
-            [t.class_name, span(t.first, t.last), round(t.gain, 3), t.kept]
-            for t in kept[:_LISTED] + dropped[:_LISTED]
-        ],
+        "edited": edited,
+        "objects": [*map(kept, sorted(result.objects, key=lambda item: item.frames[:1].tolist()))],
+        "dropped": [dropped(*pair) for pair in listed.items()],
+        "unlisted": sum(not tracklet.kept for tracklet in result.tracklets) - len(listed),
     }
 
 
-def _link(path: str) -> str:
+def link(path: str) -> str:
+    """Returns a relative path as a link."""
     return urllib.parse.quote(os.fsencode(path))

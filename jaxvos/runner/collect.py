@@ -50,13 +50,17 @@ def result_of(
         video.size,
         video.times,
         video.numbers,
-        tuple(
-            Candidate(name, int(first), int(last), float(gain), bool(kept))
-            for name, first, last, gain, kept, *_ in job.choice.candidates
-        ),
+        tuple(map(_plain, job.choice.candidates)),
         video,
         damage,
     )
+
+
+def _plain(candidate: Candidate) -> Candidate:
+    """Returns a candidate whose numbers are Python's own."""
+    name, first, last, gain, kept, reason, frame, box = candidate
+    view = (None, None) if frame is None or box is None else (int(frame), tuple(map(float, box)))
+    return Candidate(name, int(first), int(last), float(gain), bool(kept), reason, *view)
 
 
 def result_from(stored: StoredVideo, video: Video | None) -> VideoResult:

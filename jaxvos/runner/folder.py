@@ -18,6 +18,7 @@ from jaxvos.io.atomic import checksum, is_replaceable
 from jaxvos.io.names import folded
 from jaxvos.io.tracks import read_video
 from jaxvos.results import Results, VideoResult
+from jaxvos.runner import history
 from jaxvos.runner.aside import Aside
 from jaxvos.runner.collect import Located, result_from
 from jaxvos.runner.ledger import COLLECTION, Entry, Ledger
@@ -53,8 +54,7 @@ def claim(path: str | os.PathLike[str], *, overlays: bool) -> Iterator["OutputFo
         except OSError as error:
             raise UsageError(f"{path}: cannot write there: {error.strerror}") from error
         aside = stack.enter_context(contextlib.closing(Aside(ledger)))
-        for entry in ledger:
-            ledger.recover(entry)
+        history.recover(ledger.root)
         yield OutputFolder(ledger, aside, overlays)
 
 
@@ -85,6 +85,8 @@ class OutputFolder:
             hashes: The fingerprint of each of those.
         """
         ledger, taken = self._ledger, set(map(folded, names))
+        for entry in ledger:
+            ledger.recover(entry)
         for name in [e.name for e in ledger if e.name not in names and folded(e.name) in taken]:
             if not ledger.is_edited(name):  # Many disks take two letter cases for one file.
                 self._aside.put(name)
@@ -106,8 +108,6 @@ class OutputFolder:
 
     def begin(self, record: Mapping[str, object]) -> None:
         """Marks the run as unfinished, and brings back its videos' results from aside."""
-        if stored.RECORD not in self._ledger[COLLECTION].files and _has_our_record(self.root):
-            (self.root / stored.RECORD).unlink()  # Up to 0.2.0, the ledger did not list it.
         self._keep_edits_of(stored.RECORD)
         self._publish_collection(record, finished=False)
         for name, source in self._sources.items():
@@ -136,8 +136,11 @@ class OutputFolder:
             self.edited.add(name)
             return None
         earlier, source = self._ledger[name], self._sources[name]
-        if earlier.source != source or earlier.files.keys() - {*files, stored.overlay_path(name)}:
+        if earlier.source != source or not all(
+            map(stored.is_picture, earlier.files.keys() - files)
+        ):
             self._aside.put(name)
+        history.History(self.root, name).clear()
         self._ledger.publish(staged.entry._replace(notes=notes | {"source": source}))
         sources.remember(self.root, name, job.video, source)
         if staged.overlay_failure:
@@ -165,7 +168,20 @@ class OutputFolder:
         for folder in self.work.iterdir():
             if folder.name not in needed:
                 shutil.rmtree(folder, ignore_errors=True)
+        self._report(record, results, tags)
 
+    def refresh(
+        self, record: Mapping[str, object], results: Results, tags: Mapping[str, Sequence[str]]
+    ) -> None:
+        """Writes the collection's files again, after an edit."""
+        self._keep_edits_of(_TABLE, _PAGE, stored.RECORD)
+        self._report(record, results, tags)
+        while self._warnings:
+            _log.warning("%s", self._warnings.pop(0))
+
+    def _report(
+        self, record: Mapping[str, object], results: Results, tags: Mapping[str, Sequence[str]]
+    ) -> None:
         drawn = {name for name in results if (self.root / stored.overlay_path(name)).is_file()}
         report.write_table(self.work / "collection" / _TABLE, results, tags)
         report.write_page(self.work / "collection" / _PAGE, results, drawn)
@@ -202,6 +218,8 @@ class OutputFolder:
     def _keep_edits_of(self, *names: str) -> None:
         """Renames those of the collection's files that are not replaceable."""
         listed = self._ledger[COLLECTION].files
+        if stored.RECORD not in listed and _has_our_record(self.root):
+            (self.root / stored.RECORD).unlink()  # Up to 0.2.0, the ledger did not list it.
         for path in (self.root / name for name in names):
             if not is_replaceable(path, [listed.get(path.name)]):
                 options = (path.with_stem(f"{path.stem}.edited-{n}") for n in itertools.count(1))

@@ -92,7 +92,7 @@ class Ledger:
             for path in (*reversed(fresh), *stale):
                 (self.root / path).unlink(missing_ok=True)
             self._write(entry)
-            _move(fresh, staging, self.root)
+            move(fresh, staging, self.root)
             _tidy(stale, self.root)
         shutil.rmtree(staging, ignore_errors=True)
 
@@ -101,16 +101,16 @@ class Ledger:
         missing = [path for path in entry.files if not os.path.lexists(self.root / path)]
         staged = self.work / entry.staging
         whole = (p for p in missing if (staged / p).is_file())
-        _move([p for p in whole if checksum(staged / p) == entry.files[p]], staged, self.root)
+        move([p for p in whole if checksum(staged / p) == entry.files[p]], staged, self.root)
         if not entry.notes:  # Up to 0.2.0, a result that was set aside stayed in this ledger.
-            _move(missing, self.aside, self.root)
+            move(missing, self.aside, self.root)
 
     def transfer(self, name: str, target: "Ledger") -> None:
         """Moves a video's entry and files to another folder. Repeating it finishes a cut one."""
         entry = self[name]
         if entry.files:
             target._write(entry)
-            _move(reversed(entry.files), self.root, target.root)
+            move(reversed(entry.files), self.root, target.root)
             self.forget(name)
 
     def forget(self, name: str) -> None:
@@ -128,17 +128,18 @@ class Ledger:
         with contextlib.suppress(UsageError), stored.reading(path, "ledger") as data:
             entry = Entry(*(data[field] for field in Entry._fields))
             if path == self._path(entry.name) and all(
-                map(_stays_below, [entry.staging, *entry.files.keys()])
+                map(stays_below, [entry.staging, *entry.files.keys()])
             ):
                 return entry if data.get("digest") == digest(*entry) else entry._replace(notes={})
         return None
 
 
-def _stays_below(path: str) -> bool:
+def stays_below(path: str) -> bool:
+    """Returns whether a stored path cannot lead out of the folder that it is joined to."""
     return not (PurePath(path).anchor or ".." in PurePath(path).parts or "\0" in path)
 
 
-def _move(paths: Iterable[str], source: Path, target: Path) -> None:
+def move(paths: Iterable[str], source: Path, target: Path) -> None:
     """Moves those of the files that exist, and never onto another."""
     moved = [p for p in paths if (source / p).is_file() and not os.path.lexists(target / p)]
     for path in moved:

@@ -13,7 +13,9 @@ import numpy as np
 from jaxvos.errors import UsageError, VideoError
 from jaxvos.io import OverlayWriter, Video, read_mask, stored, write_json, write_mask
 from jaxvos.io.atomic import checksum
+from jaxvos.io.tracks import entries
 from jaxvos.recipes.base import Recipe
+from jaxvos.report import thumbnails
 from jaxvos.results import VideoResult
 from jaxvos.runner import tasks
 from jaxvos.runner.collect import Located, locate, result_of
@@ -64,10 +66,18 @@ def stage(
         files[overlay] = valid[overlay]
     elif overlays and labels:
         try:
-            _write_overlay(staging / overlay, video, result, report)
+            # The report moves no bar here, but it is where an interrupted thread stops.
+            write_overlay(staging / overlay, video, result, lambda _: report(1.0))
             files[overlay] = checksum(staging / overlay)
         except Exception as error:
             failure = str(error) if isinstance(error, UsageError) else tasks.cause_of(error)
+
+    views = thumbnails.views(video.name, result)
+    files |= {path: valid[path] for path in views if is_published(path)}
+    missing = {path: view for path, view in views.items() if path not in files}
+    with contextlib.suppress(VideoError):  # The masks do not depend on the source any more.
+        thumbnails.write_thumbnails(staging, video, missing)
+        files |= {path: checksum(staging / path) for path in missing}
 
     damage = (earlier.notes["damage"] if valid else None) or tasks.known_damage(video, job.steps)
     write_json(staging / tracks, _tracks(video, result, damage), indent=None)
@@ -123,38 +133,20 @@ def _stage_masks(
     return locate(kept, every_mask())
 
 
-def _write_overlay(path: Path, video: Video, result: VideoResult, report: Report) -> None:
-    # The report moves no bar here, but it is where an interrupted thread stops.
-    images = Frames(video, lambda _: report(1.0)).frames(range(len(video)), video.size)
+def write_overlay(path: Path, video: Video, result: VideoResult, report: Report) -> None:
+    """Draws a result on its video."""
+    images = Frames(video, lambda i: report(i / len(video))).frames(range(len(video)), video.size)
     with OverlayWriter(path, video.size, result.labels) as overlay:
         for image, mask, time in zip(images, result.masks, result.times, strict=True):
             overlay.write(image, mask, time)
 
 
 def _tracks(video: Video, result: VideoResult, damage: str | None) -> dict[str, Any]:
-    objects = [
-        {
-            "id": item.id,
-            "class": item.class_name,
-            "kind": item.kind,
-            "score": round(item.score, 4),
-            "gain": round(item.gain, 4),
-            "group": item.group,
-            "frames": item.frames.tolist(),
-            "boxes": item.boxes.tolist(),
-        }
-        for item in result.objects
-    ]
-    tracklets = [
-        {"class": name, "first": first, "last": last, "gain": round(gain, 4), "kept": kept}
-        for name, first, last, gain, kept, *_ in result.tracklets
-    ]
     return {
         "format": stored.FORMAT,
         "frames": len(video),
         "size": result.size,
-        "objects": objects,
-        "tracklets": tracklets,
+        **entries(result.objects, result.tracklets, result.size),
         "times": result.times.round(6).tolist(),
         "stems": video.stems,
         "images": video.image_names,

@@ -1,0 +1,114 @@
+"""A finished output folder: reading its results back, and keeping its tables true to them."""
+
+import contextlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from jaxvos.errors import JaxvosError, UsageError
+from jaxvos.io import stored, write_json
+from jaxvos.io.atomic import checksum
+from jaxvos.io.tracks import StoredVideo, read_tracks, read_video
+from jaxvos.results import Results
+from jaxvos.runner.collect import result_from
+from jaxvos.runner.folder import claim
+from jaxvos.runner.history import History
+from jaxvos.runner.ledger import Ledger, stays_below
+
+
+class FinishedFolder:
+    """The output folder of a run that has ended. Opening it mends what a killed edit has left.
+
+    Raises:
+        UsageError: It is no such folder.
+    """
+
+    def __init__(self, root: Path) -> None:
+        self.root, self._ledger = root, Ledger(root)
+        # While this copy of the run record exists, the tables may be behind the results.
+        self._pending = self._ledger.work / "edit" / stored.RECORD
+        self.record()
+        if self._pending.exists():
+            with contextlib.suppress(UsageError), self.locked():  # Unless it is under way.
+                pass
+
+    def record(self) -> dict[str, Any]:
+        """Returns the run record, with each of `videos`, `failures`, `tags` and `edited`."""
+        path = next(filter(Path.is_file, (self.root / stored.RECORD, self._pending)), None)
+        if path is None:
+            raise UsageError(f"{self.root} is not an output folder: it has no {stored.RECORD}")
+        with stored.reading(path, "run") as record:
+            if not record["finished"]:
+                raise UsageError(
+                    f"{self.root}: the run has not finished; run its command again first"
+                )
+            if not all(map(stays_below, record["videos"])):
+                raise ValueError("a video's name leads out of the folder")
+            return record | {
+                "failures": {name: str(cause) for name, cause in record["failures"].items()},
+                "tags": {name: [*map(str, tags)] for name, tags in record["tags"].items()},
+                "edited": [*map(str, record.get("edited", ()))],
+            }
+
+    def read(self, name: str) -> StoredVideo:
+        """Returns a result as its masks show it. They are decoded only if a user changed some."""
+        edited = self.is_edited(name)
+        with contextlib.suppress(UsageError, OSError):
+            video, written = read_tracks(self.root, name, edited=edited), self.written(name)
+            paths = [stored.tracks_path(name), *(stored.mask_path(name, s) for s in video.stems)]
+            if all(checksum(self.root / path) == written.get(path) for path in paths):
+                return video
+        return read_video(self.root, name, edited=edited)
+
+    def written(self, name: str) -> dict[str, int]:
+        """Returns the latest checksum of each file that `segment` or an edit wrote for a video."""
+        steps = History(self.root, name).steps()
+        return self._ledger[name].files | {p: crc for step in steps for p, crc in step.after.items()}
+
+    def is_edited(self, name: str) -> bool:
+        """Returns whether a result differs from what `segment` wrote."""
+        return self._ledger.is_edited(name)
+
+    def has_overlay(self, name: str) -> bool:
+        """Returns whether a video has an overlay."""
+        return (self.root / stored.overlay_path(name)).is_file()
+
+    def results(self, record: dict[str, Any]) -> Results:
+        """Returns the results of a record's videos. One that is unreadable counts as failed."""
+        results, edited = Results({}, dict(record["failures"]), {}), set(record["edited"])
+        for name in record["videos"]:
+            try:
+                video = (
+                    self.read(name)
+                    if name in edited
+                    else read_tracks(self.root, name, edited=False)
+                )
+            except JaxvosError as error:
+                results.failures[name] = str(error)
+            else:
+                results.videos[name] = result_from(video, None)
+                results.edited.extend([name] * video.edited)
+        return results
+
+    @contextlib.contextmanager
+    def locked(self) -> Iterator[None]:
+        """Keeps other runs and edits out, and afterwards writes the tables if they are `behind`."""
+        self.record()
+        with claim(self.root, overlays=False) as folder:
+            try:
+                yield
+            finally:
+                if self._pending.exists():
+                    record = self.record()
+                    with stored.reading(self._pending, "run") as pending:
+                        results = self.results(record | {"edited": set(pending["edited"])})
+                    tags = {name: record["tags"].get(name, []) for name in record["videos"]}
+                    folder.refresh(record | {"edited": results.edited}, results, tags)
+                    self._pending.unlink()
+
+    def behind(self, name: str) -> None:
+        """Notes, so that it outlasts a kill, that a video's files are about to change."""
+        record = self.record()
+        with contextlib.suppress(UsageError), stored.reading(self._pending, "run") as pending:
+            record["edited"] += pending["edited"]
+        write_json(self._pending, record | {"edited": [*record["edited"], name]})
