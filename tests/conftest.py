@@ -40,6 +40,28 @@ def data_dir():
     return Path(os.environ["JAXVOS_DATA"])
 
 
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    if not (chromium := shutil.which("chromium") or shutil.which("google-chrome")):
+        pytest.skip("Chromium is not installed")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)
+
+
+@pytest.fixture
+def page(browser):
+    """Fails its test on a script error, or a request that leaves this machine."""
+    context, faults, local = browser.new_context(), [], ("file:", "data:", "http://127.0.0.1:")
+    page = context.new_page()
+    page.on("pageerror", lambda error: faults.append(error))
+    page.on("request", lambda request: request.url.startswith(local) or faults.append(request.url))
+    yield page
+    context.close()
+    assert faults == []
+
+
 @contextlib.contextmanager
 def unoptimised():
     """Each program runs a few times on tiny arrays, so optimising its machine code is wasted."""

@@ -1,5 +1,7 @@
 """`jaxvos demo`."""
 
+from pathlib import Path
+
 from absl import flags
 
 from jaxvos.cli.cache import keep_compiled_programs
@@ -16,9 +18,14 @@ def _main(call: Call) -> int:
     if call.inputs:
         raise UsageError("the demo takes no input; use `jaxvos segment` for your own videos")
     from jaxvos import demo, segment
+    from jaxvos.io import sources
 
     keep_compiled_programs()
-    return summarise(segment(demo.clips(), out=call.flags.out), call.flags.out)
+    clips = demo.clips()
+    results = segment(clips, out=call.flags.out)
+    for name in clips.keys() & results.keys():  # So that they can be reviewed.
+        sources.keep_copy(Path(call.flags.out), name, clips[name])
+    return summarise(results, call.flags.out)
 
 
 COMMAND = Command(

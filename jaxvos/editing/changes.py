@@ -1,13 +1,16 @@
 """What each kind of edit does to objects and masks. Frames are indices, and nothing is written."""
 
 import dataclasses
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from jaxvos.errors import UsageError
 from jaxvos.io.tracks import StoredVideo, TrackedObject, new_object
+
+FrameMasks = Iterable[tuple[int, np.ndarray]]
+"""Frames in any order, each with a mask."""
 
 
 class Change(NamedTuple):
@@ -17,13 +20,13 @@ class Change(NamedTuple):
         description: What it does, as a sentence.
         objects: All of the video's afterwards, by rising id. Their frames and boxes count only
             where `masks` has no news.
-        masks: The frames that change, in any order, each with its new map of ids.
+        masks: The frames that change, each with its new map of ids.
         restored: The index of a dropped tracklet that is now kept.
     """
 
     description: str
     objects: Sequence[TrackedObject]
-    masks: Iterable[tuple[int, np.ndarray]] = ()
+    masks: FrameMasks = ()
     restored: int | None = None
 
 
@@ -69,17 +72,13 @@ def split(video: StoredVideo, item: TrackedObject, frame: int) -> Change:
     return Change(description, _with(video, later), _relabelled(video, frames, item.id, later.id))
 
 
-def add(
-    video: StoredVideo, name: str, frame: int, masks: Iterable[tuple[int, np.ndarray]]
-) -> Change:
+def add(video: StoredVideo, name: str, frame: int, masks: FrameMasks) -> Change:
     """Returns the change that adds an object. It has these masks, and was prompted on `frame`."""
     item = dataclasses.replace(new_object(_next_id(video), name), prompted=(frame,))
     return Change(f"Added {label(item)}.", _with(video, item), _painted(video, item.id, masks))
 
 
-def refine(
-    video: StoredVideo, item: TrackedObject, frame: int, masks: Iterable[tuple[int, np.ndarray]]
-) -> Change:
+def refine(video: StoredVideo, item: TrackedObject, frame: int, masks: FrameMasks) -> Change:
     """Returns the change that replaces some of an object's masks, after a prompt on `frame`."""
     objects = _with(video, dataclasses.replace(item, prompted=(*item.prompted, frame)))
     description = f"Refined {label(item)} on frame {video.numbers[frame]}."
@@ -114,17 +113,13 @@ def _with(video: StoredVideo, item: TrackedObject) -> list[TrackedObject]:
     return [*({other.id: other for other in video.objects} | {item.id: item}).values()]
 
 
-def _relabelled(
-    video: StoredVideo, frames: np.ndarray, old: int, new: int
-) -> Iterator[tuple[int, np.ndarray]]:
+def _relabelled(video: StoredVideo, frames: np.ndarray, old: int, new: int) -> FrameMasks:
     for frame in frames.tolist():
         ids = video.mask(frame)
         yield frame, np.where(ids == old, np.int32(new), ids)
 
 
-def _painted(
-    video: StoredVideo, number: int, masks: Iterable[tuple[int, np.ndarray]]
-) -> Iterator[tuple[int, np.ndarray]]:
+def _painted(video: StoredVideo, number: int, masks: FrameMasks) -> FrameMasks:
     """Gives an object exactly these pixels. What it gives up becomes background."""
     for frame, mask in masks:
         ids = video.mask(frame)

@@ -14,6 +14,7 @@ from ml_collections import ConfigDict
 
 from jaxvos import configs
 from jaxvos.editing import changes
+from jaxvos.editing.changes import FrameMasks
 from jaxvos.editing.draft import Draft
 from jaxvos.editing.folder import FinishedFolder
 from jaxvos.editing.snapshot import Marks, Points, Snapshot, class_name
@@ -154,7 +155,10 @@ class Editor:
         with self._locked() as now:
             item, marks = now.object(id), now.marks(frame, points, not_points, box)
             span = changes.reach(item, marks.frame, len(now.video.stems))
-            masks = self._followed(now, marks.frame, self._mask(now, marks, item), span)
+            mask = self._mask(now, marks, item)
+            masks = self._followed(now, marks.frame, mask, span)
+            if marks.corrects(item):
+                masks = _carried(now, item, marks.frame, mask, masks)
             return self._make(now, changes.refine(now.video, item, marks.frame, masks))
 
     def preview(
@@ -222,7 +226,7 @@ class Editor:
 
     def _mask(self, now: Snapshot, marks: Marks, item: TrackedObject | None) -> np.ndarray:
         frame, clicks, box = marks
-        if item and not box and frame in item.frames:
+        if item and marks.corrects(item):
             mask = now.video.mask(frame) == item.id
         else:
             mask = self._first_mask(now, Marks(frame, () if box else clicks[:1], box))
@@ -231,9 +235,7 @@ class Editor:
             raise UsageError("that gives an empty mask; try another point, or a box")
         return mask
 
-    def _followed(
-        self, now: Snapshot, frame: int, mask: np.ndarray, span: range
-    ) -> Iterator[tuple[int, np.ndarray]]:
+    def _followed(self, now: Snapshot, frame: int, mask: np.ndarray, span: range) -> FrameMasks:
         with self._stage("track", len(span)) as report:
             yield from self._prompter.follow(Frames(now.source), frame, mask, span, report)
 
@@ -267,3 +269,15 @@ class Editor:
             with contextlib.suppress(UsageError):
                 sources.remember(root, name, now.source, now.source.fingerprint())
         return draft.description
+
+
+def _carried(
+    now: Snapshot, item: TrackedObject, frame: int, mask: np.ndarray, tracked: FrameMasks
+) -> FrameMasks:
+    """Yields an object's masks with the correction that gave `mask` on `frame` carried to each."""
+    from jaxvos.recipes.default.prompting import Correction
+
+    correction = Correction.of(now.video.mask(frame) == item.id, mask)
+    for other, new in tracked:
+        old = now.video.mask(other) == item.id
+        yield other, mask if other == frame else correction.applied(old, new)

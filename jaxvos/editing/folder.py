@@ -63,7 +63,9 @@ class FinishedFolder:
     def written(self, name: str) -> dict[str, int]:
         """Returns the latest checksum of each file that `segment` or an edit wrote for a video."""
         steps = History(self.root, name).steps()
-        return self._ledger[name].files | {p: crc for step in steps for p, crc in step.after.items()}
+        return self._ledger[name].files | {
+            p: crc for step in steps for p, crc in step.after.items()
+        }
 
     def is_edited(self, name: str) -> bool:
         """Returns whether a result differs from what `segment` wrote."""

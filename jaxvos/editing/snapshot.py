@@ -35,6 +35,10 @@ class Marks(NamedTuple):
     clicks: tuple[tuple[int, int, bool], ...]
     box: tuple[int, ...] | None
 
+    def corrects(self, item: TrackedObject) -> bool:
+        """Returns whether the clicks start from the object's mask, and not from nothing."""
+        return self.box is None and self.frame in item.frames
+
 
 class Snapshot:
     """A stored result, whose source is opened when it is first needed."""

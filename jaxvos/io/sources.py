@@ -7,10 +7,11 @@ from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 import numpy as np
+from PIL import Image
 
 from jaxvos.errors import UsageError, VideoError
 from jaxvos.io import stored
-from jaxvos.io.atomic import write_json
+from jaxvos.io.atomic import atomic_path, write_json
 from jaxvos.io.discovery import find_videos
 from jaxvos.io.excerpt import Excerpt, Sampling
 from jaxvos.io.names import is_folder
@@ -58,6 +59,15 @@ def remember(root: Path, name: str, video: Video, fingerprint: str) -> None:
             )
     origin = {"paths": paths, "fingerprint": fingerprint, "frame_rate": video.frame_rate}
     write_json(_origin_path(root, name), {"format": stored.FORMAT, "name": name, **origin})
+
+
+def keep_copy(root: Path, name: str, frames: np.ndarray) -> None:
+    """Saves the array that a result is of as JPEG files in the hidden folder, as its source."""
+    folder = _origin_path(root, name).with_suffix("")
+    for number, frame in enumerate(frames):
+        with atomic_path(folder / f"{number:05d}.jpg") as temporary:
+            Image.fromarray(frame).save(temporary, "JPEG", quality=95)
+    remember(root, name, video := FolderVideo(folder), video.fingerprint())
 
 
 def open_source(root: Path, name: str, override: Override | None = None) -> Segmented:

@@ -12,6 +12,7 @@ from PIL import Image
 from jaxvos.cli import segment
 from jaxvos.cli.main import COMMANDS, main
 from jaxvos.io import FileVideo, read_mask, write_mask
+from jaxvos.io.sources import open_source
 from jaxvos.recipes import registry
 from tests.fakes import Bright, correct, save, square
 
@@ -232,6 +233,7 @@ def test_the_demo_finds_the_cat_the_motorcycle_and_the_person(tmp_path):
         assert (found["class"], found["frames"]) == (class_name, [*range(24)])
         assert np.mean(read_mask(tmp_path / f"out/masks/{name}/00012.png")) > 0.2
         assert len(FileVideo(tmp_path / f"out/overlays/{name}.mp4")) == 24
+        assert len(open_source(tmp_path / "out", name)) == 24
 
 
 def test_compiled_programs_are_kept_in_the_users_cache(tmp_path):

@@ -9,6 +9,8 @@ import numpy as np
 import jaxvos
 from jaxvos import configs
 from jaxvos.io import FileVideo, read_mask
+from jaxvos.io.drawing import draw_objects
+from jaxvos.io.sources import open_source
 from jaxvos.io.tracks import find_boxes
 from jaxvos.recipes.base import Candidate, Choice, Subject
 from jaxvos.recipes.default import Detections, TrackedMask, prompting
@@ -106,6 +108,7 @@ def check_agreement(out):
 
     assert (out / "overlays/a.mp4").exists() == bool(objects)
     if objects:
-        image, ids = next(FileVideo(out / "overlays/a.mp4").read()), masks_in(out)[0]
-        for x, y in np.add([*CORNERS.values()], 16):
-            assert (np.ptp(image[y, x]) > 30) == (ids[y, x] > 0)  # White, unless it is tinted.
+        labels = {o["id"]: f"{o['class']} {o['id']}" for o in objects}
+        drawn = draw_objects(next(open_source(out, "a").read()), masks_in(out)[0], labels)
+        played = next(FileVideo(out / "overlays/a.mp4").read())
+        assert np.abs(cv2.blur(played - drawn.astype(float), (12, 12))).max() < 20

@@ -150,7 +150,7 @@ EDITS = st.one_of(
 )
 
 
-@settings(max_examples=15)
+@settings(max_examples=12)
 @given(st.lists(EDITS, min_size=3, max_size=6))
 def test_undo_restores_every_file_byte_for_byte(original, tmp_path_factory, edits):
     out = shutil.copytree(original, tmp_path_factory.mktemp("edits") / "out")

@@ -42,6 +42,16 @@ def test_the_label_is_above_its_object():
     np.testing.assert_array_equal(draw_objects(FRAME, 0 * LABELS, {}), FRAME)
 
 
+@pytest.mark.parametrize("corners", [[(0, 0)], [(80, 2)], [(157, 91)], [(80, 50), (80, 38)]])
+def test_no_label_covers_a_small_object(corners):
+    ids = np.zeros_like(LABELS)
+    for number, (x, y) in enumerate(corners, 1):
+        ids[y : y + 4, x : x + 4] = number
+    white, black = (draw_objects(np.full_like(FRAME, level), ids, {}) for level in (255, 0))
+    assert (white == black).all(axis=2).sum() > 100  # The labels are there.
+    assert all((white != black)[ids == number].any() for number in range(1, len(corners) + 1))
+
+
 def test_a_frame_that_h264_cannot_hold_fails_its_video(tmp_path):
     frame = np.zeros((2, 20_000, 3), np.uint8)
     with (

@@ -25,6 +25,8 @@ def test_the_files_follow_the_contract(tmp_path):
         "overlays/a.b/c.mp4",
         "run.json",
         "summary.csv",
+        "thumbnails/a.b/c/0-8-16-24-32.jpg",
+        "thumbnails/dark/0-0-0-64-48.jpg",
         "tracks/a.b/c.json",
         "tracks/dark.json",
     ]

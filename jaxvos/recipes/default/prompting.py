@@ -8,7 +8,7 @@ in the region that they touch.
 import dataclasses
 import math
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import cv2
 import jax
@@ -69,10 +69,11 @@ class _Look:
     """The tracker's view of one window. It takes and gives the frame's pixels."""
 
     def __init__(
-        self, tracker: MaskTracker, image: np.ndarray, window: np.ndarray, side: int
+        self, tracker: MaskTracker, image: np.ndarray, window: np.ndarray, config: FrozenConfigDict
     ) -> None:
-        self._tracker, self._shape, self._side, self.window = tracker, image.shape[:2], side, window
-        (self._features,) = tracker.encode([windows.crop(image, window, side)])
+        self._tracker, self._shape, self.window = tracker, image.shape[:2], window
+        self._side, self._bias = config.track.side, config.paint.bias
+        (self._features,) = tracker.encode([windows.crop(image, window, self._side)])
 
     def prompt(self, prompt: Prompt) -> TrackedMask:
         """Returns a prompt's mask, with a logit for each pixel of the frame."""
@@ -89,7 +90,7 @@ class _Look:
         (found,) = self._tracker.prompt(self._features, [scaled])
         logits = np.full(self._shape, -MAX_LOGIT, "f4")
         logits[top:bottom, left:right] = cv2.resize(found.logits, (right - left, bottom - top))
-        return TrackedMask(logits, found.confidence)
+        return TrackedMask(logits + self._bias, found.confidence)
 
 
 @dataclasses.dataclass
@@ -178,7 +179,8 @@ class Prompter:
         for x, y, is_on in clicks:
             if mask[y, x] != is_on and mask.any():
                 nearest = sorted(clicks, key=lambda other: math.dist((x, y), other[:2]))
-                change = (look.prompt(_correction(mask, nearest)).logits > 0) != mask
+                found = look.prompt(_correction(mask, nearest)).logits > 0
+                change = (found == is_on) & (mask != is_on)
                 _, regions = cv2.connectedComponents(change.view(np.uint8), connectivity=4)
                 mask = mask ^ (change & (regions == regions[y, x]))
         for click in clicks:
@@ -248,7 +250,39 @@ class Prompter:
         return windows.window_around(boxes, size, margin=margin, smallest=_SMALLEST_WINDOW)
 
     def _look(self, image: np.ndarray, boxes: np.ndarray) -> _Look:
-        return _Look(self._tracker, image, self._window(image, boxes), self._config.track.side)
+        return _Look(self._tracker, image, self._window(image, boxes), self._config)
+
+
+class Correction(NamedTuple):
+    """How deep the regions are that clicks have added to a mask, and taken from it, in pixels.
+
+    Tracking again moves a whole outline a little, for better or worse. So on other frames, only
+    changes of the same kind and of about that depth are taken over.
+    """
+
+    added: float
+    removed: float
+
+    @classmethod
+    def of(cls, old: np.ndarray, new: np.ndarray) -> Self:
+        """Returns the correction that turned one mask into another."""
+        return cls(_depth(new & ~old).max(), _depth(old & ~new).max())
+
+    def applied(self, old: np.ndarray, tracked: np.ndarray) -> np.ndarray:
+        """Returns another frame's mask, given what it was and what tracking now makes of it.
+
+        Clicks that changed nothing vouch for their frame, so the tracked mask is then taken whole.
+        """
+        if not any(self):
+            return tracked
+        return old ^ _deep(tracked & ~old, self.added) ^ _deep(old & ~tracked, self.removed)
+
+
+def _deep(regions: np.ndarray, depth: float) -> np.ndarray:
+    """Returns the parts of regions that are within `depth` of a place half as deep."""
+    if not depth or not (cores := _depth(regions) >= depth / 2).any():
+        return np.zeros_like(regions)
+    return regions & (cv2.distanceTransform((~cores).view(np.uint8), cv2.DIST_L2, 3) <= depth)
 
 
 def _box(mask: np.ndarray) -> np.ndarray:
