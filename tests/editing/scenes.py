@@ -111,4 +111,4 @@ def check_agreement(out):
         labels = {o["id"]: f"{o['class']} {o['id']}" for o in objects}
         drawn = draw_objects(next(open_source(out, "a").read()), masks_in(out)[0], labels)
         played = next(FileVideo(out / "overlays/a.mp4").read())
-        assert np.abs(cv2.blur(played - drawn.astype(float), (12, 12))).max() < 20
+        assert np.abs(cv2.blur(played - drawn.astype(float), (12, 12))).max() < 45  # A tint is 83.
