@@ -5,7 +5,7 @@ import json
 import os
 import uuid
 import zlib
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from jaxvos.errors import UsageError
@@ -65,20 +65,33 @@ def guarded_paths(paths: Sequence[Path]) -> Iterator[list[Path]]:
     with contextlib.ExitStack() as stack:
         temporaries = [stack.enter_context(atomic_path(path)) for path in paths]
         yield temporaries
-        written: dict[Path, set[int]] = {}
-        for log in filter(Path.is_file, {path.with_name(_WRITTEN) for path in paths}):
-            for line in log.read_bytes().splitlines():
-                with contextlib.suppress(ValueError, TypeError):
-                    crc, name = json.loads(line)
-                    written.setdefault(log.with_name(name), set()).add(crc)
         fresh = dict(zip(paths, map(checksum, temporaries), strict=True))
-        for path, crc in fresh.items():
-            if not is_replaceable(path, {crc, *written.get(path, ())}):
-                raise UsageError(f"{in_the_way(path)}, or choose another name")
+        written = check_replaceable(fresh)
         for path, crc in fresh.items():
             if crc not in written.get(path, ()):
                 with path.with_name(_WRITTEN).open("a") as file:
                     print(json.dumps([crc, path.name]), file=file)
+
+
+def check_replaceable(paths: Mapping[Path, int | None]) -> dict[Path, set[int]]:
+    """Returns the checksums that `guarded_paths` has kept beside these files.
+
+    Args:
+        paths: Each with the checksum of what is to replace it, if that is known.
+
+    Raises:
+        UsageError: One of them is not replaceable.
+    """
+    written: dict[Path, set[int]] = {}
+    for log in filter(Path.is_file, {path.with_name(_WRITTEN) for path in paths}):
+        for line in log.read_bytes().splitlines():
+            with contextlib.suppress(ValueError, TypeError):
+                crc, name = json.loads(line)
+                written.setdefault(log.with_name(name), set()).add(crc)
+    for path, crc in paths.items():
+        if not is_replaceable(path, {crc, *written.get(path, ())}):
+            raise UsageError(f"{in_the_way(path)}, or choose another name")
+    return written
 
 
 def write_json(path: str | os.PathLike[str], data: object, *, indent: int | None = 2) -> None:

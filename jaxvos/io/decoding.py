@@ -48,6 +48,7 @@ class Index(NamedTuple):
     Attributes:
         packets: `[T]`, the packet number of each frame.
         times: `[T]`, seconds from the first frame.
+        timestamps: `[T]`, the seconds that the file itself gives, or NaN.
         first_packet: The packet at which decoding starts.
         seek_points: `[K, 5]`, the fields of a `SeekPoint` for keyframes after frame 0, in order.
         damage: A sentence on the damage that indexing revealed, or None.
@@ -55,6 +56,7 @@ class Index(NamedTuple):
 
     packets: np.ndarray
     times: np.ndarray
+    timestamps: np.ndarray
     first_packet: int
     seek_points: np.ndarray
     damage: str | None

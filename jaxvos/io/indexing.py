@@ -61,11 +61,13 @@ def build_index(path: Path, format_name: str, first: int | None, rate: float | N
     if damage or packets is None or packets[0] != first:
         packets, is_whole = _frames_by_decoding(path, start)
         damage = damage or (None if is_whole else UNDECODABLE)
-    times = _times(table, packets, tick, _LONGEST_BROADCAST_STEP if may_jump else _LONGEST_STEP)
+    stamps = _stamps(table, packets)
+    longest = _LONGEST_BROADCAST_STEP if may_jump else _LONGEST_STEP
+    times = mend_times((stamps - np.nan_to_num(stamps[0])) * tick, longest)
     if times is None:
         times = np.arange(len(packets)) / rate
     damage = _shortfall(path, times, declared / av.time_base) or damage
-    return Index(packets, times, start, _seek_points(table, packets), damage)
+    return Index(packets, times, stamps * tick, start, _seek_points(table, packets), damage)
 
 
 @contextlib.contextmanager
@@ -122,11 +124,10 @@ def _frames_by_decoding(path: Path, start: int) -> tuple[np.ndarray, bool]:
     return np.array(packets), is_whole
 
 
-def _times(table: np.ndarray, packets: np.ndarray, tick: float, limit: float) -> np.ndarray | None:
-    """Returns times from the presentation stamps, or the decoding stamps if more of them rise."""
+def _stamps(table: np.ndarray, packets: np.ndarray) -> np.ndarray:
+    """Returns the frames' presentation stamps, or the decoding stamps if more of them rise."""
     both = np.stack([table["pts"][packets], table["dts"][np.sort(packets)]])
-    stamps = max(np.where(both == _MISSING, np.nan, both), key=lambda s: np.sum(np.diff(s) > 0))
-    return mend_times((stamps - np.nan_to_num(stamps[0])) * tick, limit)
+    return max(np.where(both == _MISSING, np.nan, both), key=lambda s: np.sum(np.diff(s) > 0))
 
 
 def _shortfall(path: Path, times: np.ndarray, declared: float) -> str | None:

@@ -153,6 +153,11 @@ class FileVideo(Video):
         return self._index.times.copy()
 
     @property
+    def timestamps(self) -> np.ndarray:
+        """Each frame's second as the file gives it, or NaN. They may repeat and jump."""
+        return self._index.timestamps.copy()
+
+    @property
     def timed(self) -> bool:
         """True: a file's times are those at which it plays."""
         return True

@@ -20,7 +20,7 @@ from jaxvos.errors import UsageError, VideoError
 from jaxvos.evaluation import evaluate, jaccard
 from jaxvos.io import write_mask
 from jaxvos.io.export import export
-from jaxvos.io.export.cvat import outline
+from jaxvos.io.export.polygons import outline
 from tests.fakes import Bright, Given, files, square
 from tests.io.test_video_file import encode
 
