@@ -12,6 +12,7 @@ import numpy as np
 
 from jaxvos.errors import VideoError
 from jaxvos.io import Video
+from jaxvos.io.clock import Clock
 from jaxvos.io.drawing import draw_objects
 from jaxvos.io.preview import preview
 from jaxvos.io.tracks import TrackedObject
@@ -63,6 +64,7 @@ class VideoResult:
         video: The source, from which overlays read their frames. None for an edited result whose
             frames were not among the run's.
         damage: What is damaged in the source, if anything is known to be.
+        clock: When each frame was taken, in ISO 8601, if the source says.
     """
 
     objects: tuple[TrackedObject, ...]
@@ -73,6 +75,7 @@ class VideoResult:
     tracklets: tuple[Candidate, ...] = dataclasses.field(repr=False)
     video: Video | None = dataclasses.field(repr=False)
     damage: str | None = None
+    clock: Clock | None = dataclasses.field(default=None, repr=False)
 
     @property
     def labels(self) -> dict[int, str]:

@@ -32,7 +32,8 @@ def _print_contents(results: "Results", out: str) -> None:
         f"\n{_count(objects, 'object')} in {_count(len(results), 'video')} "
         f"({_count(frames, 'frame')}, {sum(results.seconds.values()):.0f} s){failed}."
     )
-    for name in "index.html", "summary.csv", "masks", "tracks", "overlays", "run.json":
+    tables = "summary.csv", "objects.csv"
+    for name in "index.html", *tables, "masks", "tracks", "overlays", "run.json":
         if Path(out, name).exists():
             print(" ", printable(str(Path(out, name))))
 

@@ -9,6 +9,7 @@ from typing import TypeVar
 import numpy as np
 
 from jaxvos.errors import UsageError, VideoError
+from jaxvos.io.clock import Clock
 from jaxvos.io.video import Size, Video
 
 _T = TypeVar("_T")
@@ -94,6 +95,12 @@ class Excerpt(Video):
     def timed(self) -> bool:
         """Whether the source's times are real."""
         return self.source.timed
+
+    @property
+    def clock(self) -> Clock | None:
+        """When each frame was taken, if the source says."""
+        clock = self.source.clock
+        return clock and self._taken(clock)
 
     @property
     def damage(self) -> str | None:

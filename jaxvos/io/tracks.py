@@ -14,6 +14,7 @@ import scipy.ndimage
 
 from jaxvos.errors import VideoError
 from jaxvos.io import stored
+from jaxvos.io.clock import Clock
 from jaxvos.io.masks import MAX_OBJECTS, read_mask
 from jaxvos.io.video import Size, check_size
 
@@ -82,6 +83,7 @@ class StoredVideo:
     tracklets: list[tuple[str, int, int, float, bool]]
     damage: str | None
     edited: bool
+    clock: Clock | None = None
     objects: tuple[TrackedObject, ...] = ()
 
     def mask(self, frame: int) -> np.ndarray:
@@ -154,6 +156,7 @@ def _parse(tracks: dict[str, Any], root: Path, name: str, edited: bool) -> Store
         ],
         str(tracks["damage"]) if "damage" in tracks else None,
         edited,
+        tuple(tracks["clock"][t] for t in frames) if "clock" in tracks else None,
     )
 
 

@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 
 from jaxvos.errors import UsageError, VideoError
+from jaxvos.io.clock import Clock
 
 Size = tuple[int, int]
 """Width and height, in pixels."""
@@ -60,6 +61,11 @@ class Video(abc.ABC):
     def timed(self) -> bool:
         """Whether `times` are real, and not merely counted at `NOMINAL_FPS`."""
         return self.frame_rate is not None
+
+    @property
+    def clock(self) -> Clock | None:
+        """When each frame was taken, if the source says."""
+        return None
 
     @property
     def damage(self) -> str | None:

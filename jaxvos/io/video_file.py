@@ -1,6 +1,7 @@
 """A video stored as one file."""
 
 import contextlib
+import datetime
 import functools
 import hashlib
 import itertools
@@ -19,6 +20,7 @@ from av.video.reformatter import Interpolation, VideoReformatter
 
 from jaxvos.errors import VideoError
 from jaxvos.io import decoding, indexing
+from jaxvos.io.clock import EPOCH, Clock, clock_from, start_of
 from jaxvos.io.video import Size, Video, check_size, resized
 
 # Without the last two flags, FFmpeg rounds colours down by 1 to 2 levels on average.
@@ -64,6 +66,7 @@ class _Header(NamedTuple):
     aperture: tuple[slice, slice] | None
     format_name: str
     first_packet: int | None
+    created: datetime.datetime | None
 
 
 def _deinterlaced(
@@ -112,6 +115,7 @@ class FileVideo(Video):
             frame = next(filter(None, decoding.decode(stream, decoding.demux(stream))), None)
             crop = stream.codec_context.coded_side_data.get("frame_cropping", bytes(16))
             aspect, format_name = stream.sample_aspect_ratio or 1, stream.container.format.name
+            created = start_of(stream.container.metadata)
         if frame is None:
             raise VideoError(f"{self.path}: the file has no frames that can be decoded")
         top, bottom, left, right = struct.unpack_from("<4I", crop)
@@ -125,7 +129,7 @@ class FileVideo(Video):
         check_size(self.path, size)
         first = None if frame.interlaced_frame else frame.pts
         unscaled = orientation.turn_size((width, height))
-        return _Header(size, orientation, stored, unscaled, aperture, format_name, first)
+        return _Header(size, orientation, stored, unscaled, aperture, format_name, first, created)
 
     @functools.cached_property
     def _index(self) -> decoding.Index:
@@ -161,6 +165,14 @@ class FileVideo(Video):
     def timed(self) -> bool:
         """True: a file's times are those at which it plays."""
         return True
+
+    @property
+    def clock(self) -> Clock | None:
+        """When each frame was taken: by a DAV recorder's clock, or from the file's creation."""
+        if self._header.format_name == "dhav":
+            return clock_from(EPOCH, self.timestamps)
+        created = self._header.created
+        return clock_from(created, self.times) if created else None
 
     @property
     def damage(self) -> str | None:

@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from jaxvos.errors import VideoError
+from jaxvos.io.clock import EPOCH, Clock, clock_from
 from jaxvos.io.images import inspect_image, read_image
 from jaxvos.io.names import images_by_stem
 from jaxvos.io.timeline import mend_times
@@ -22,6 +23,7 @@ class _Contents(NamedTuple):
     files: tuple[Path, ...]
     size: Size
     sizes: tuple[Size, ...]
+    stamps: tuple[float, ...]
     times: np.ndarray | None
     unreadable: list[str]
 
@@ -57,7 +59,7 @@ class FolderVideo(Video):
             )
         sizes, stamps = zip(*images.values(), strict=True)
         times = None if self.frame_rate else mend_times(np.array(stamps))
-        return _Contents(tuple(images), statistics.mode(sizes), sizes, times, list(errors))
+        return _Contents(tuple(images), statistics.mode(sizes), sizes, stamps, times, list(errors))
 
     @property
     def files(self) -> tuple[Path, ...]:
@@ -86,6 +88,11 @@ class FolderVideo(Video):
     def timed(self) -> bool:
         """Whether a frame rate is given, or EXIF says when the images were taken."""
         return super().timed or self._contents.times is not None
+
+    @property
+    def clock(self) -> Clock | None:
+        """When EXIF says that each image was taken."""
+        return clock_from(EPOCH, np.array(self._contents.stamps))
 
     @property
     def damage(self) -> str | None:

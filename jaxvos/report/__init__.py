@@ -1,6 +1,6 @@
-"""What people read of a run: a table for spreadsheets and a page for browsers."""
+"""What people read of a run: tables for spreadsheets and a page for browsers."""
 
 from jaxvos.report.page import write_page
-from jaxvos.report.table import write_table
+from jaxvos.report.table import write_table, write_visits
 
-__all__ = ["write_page", "write_table"]
+__all__ = ["write_page", "write_table", "write_visits"]

@@ -56,6 +56,7 @@ def result_of(
         ),
         video,
         damage,
+        video.clock,
     )
 
 
@@ -71,4 +72,5 @@ def result_from(stored: StoredVideo, video: Video | None) -> VideoResult:
         tuple(Candidate(*tracklet) for tracklet in stored.tracklets),
         video if fits else None,
         stored.damage,
+        stored.clock,
     )

@@ -25,7 +25,7 @@ from jaxvos.runner.staging import Staged, stage, staging_key, stored_result
 from jaxvos.runner.store import WorkStore
 from jaxvos.runner.tasks import SegmentJob, Task
 
-_TABLE, _PAGE = "summary.csv", "index.html"
+_TABLE, _VISITS, _PAGE = "summary.csv", "objects.csv", "index.html"
 
 _log = logging.getLogger(__name__)
 
@@ -41,7 +41,7 @@ def claim(path: str | os.PathLike[str], *, overlays: bool) -> Iterator["OutputFo
         raise UsageError("the output folder's name is empty")
     ledger = Ledger(Path(path).absolute())
     if not ledger.entries.is_dir() and not _has_our_record(ledger.root):
-        for name in stored.RECORD, *stored.FOLDERS, _TABLE, _PAGE:
+        for name in stored.RECORD, *stored.FOLDERS, _TABLE, _VISITS, _PAGE:
             if _has_content(found := Path(path, name)):
                 raise UsageError(f"{found} was not written by jaxvos; choose another output folder")
     with contextlib.ExitStack() as stack:
@@ -152,7 +152,7 @@ class OutputFolder:
                 self._read_edited(name, results, videos.get(name))
             else:
                 self._aside.put(name)
-        self._keep_edits_of(_TABLE, _PAGE, stored.RECORD)
+        self._keep_edits_of(_TABLE, _VISITS, _PAGE, stored.RECORD)
         results.aside.update(self._aside.moved)
         results.warnings.extend(self._warnings)
 
@@ -168,6 +168,7 @@ class OutputFolder:
 
         drawn = {name for name in results if (self.root / stored.overlay_path(name)).is_file()}
         report.write_table(self.work / "collection" / _TABLE, results, tags)
+        report.write_visits(self.work / "collection" / _VISITS, results)
         report.write_page(self.work / "collection" / _PAGE, results, drawn)
         self._publish_collection(record, finished=True)
 
@@ -214,7 +215,7 @@ class OutputFolder:
             shutil.rmtree(staging, ignore_errors=True)
         record = {"format": stored.FORMAT, "finished": finished, **record}
         write_json(staging / stored.RECORD, record)
-        names = (_TABLE, _PAGE, stored.RECORD) if finished else (stored.RECORD,)
+        names = (_TABLE, _VISITS, _PAGE, stored.RECORD) if finished else (stored.RECORD,)
         files = self._ledger[COLLECTION].files | {name: checksum(staging / name) for name in names}
         self._ledger.publish(Entry(COLLECTION, files, staging.name, {}))
 

@@ -162,6 +162,7 @@ def _tracks(video: Video, result: VideoResult, damage: str | None) -> dict[str, 
         "source_frames": video.source_length,
         **({"stored_sizes": sizes} if set(sizes := video.stored_sizes) != {video.size} else {}),
         **({"damage": damage} if damage else {}),
+        **({"clock": result.clock} if result.clock else {}),
     }
 
 

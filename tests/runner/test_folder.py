@@ -22,6 +22,7 @@ def test_the_files_follow_the_contract(tmp_path):
         "masks/a.b/c/00000.png",
         "masks/a.b/c/00001.png",
         "masks/dark/00000.png",
+        "objects.csv",
         "overlays/a.b/c.mp4",
         "run.json",
         "summary.csv",
@@ -108,7 +109,7 @@ def test_the_earlier_result_of_a_video_that_fails_is_set_aside_whole(tmp_path):
     before = result_files(tmp_path)
     failures = segment(square(left=20), tmp_path, VideoError("damaged")).failures
     assert failures == {"video": "damaged"}
-    assert sorted(files(tmp_path)) == ["index.html", "run.json", "summary.csv"]
+    assert sorted(files(tmp_path)) == ["index.html", "objects.csv", "run.json", "summary.csv"]
     assert result_files(tmp_path / ".jaxvos/aside/1") == before
 
 

@@ -124,7 +124,7 @@ def test_without_its_ledger_a_folder_loses_nothing(tmp_path):
     assert result_files(tmp_path) == before
 
 
-@pytest.mark.parametrize("name", ["summary.csv", "index.html", "run.json"])
+@pytest.mark.parametrize("name", ["summary.csv", "objects.csv", "index.html", "run.json"])
 def test_a_changed_file_of_the_collection_is_kept_under_another_name(tmp_path, name):
     segment(square(), tmp_path)
     for number in 1, 2:
