@@ -73,6 +73,7 @@ def video_writer(
         )
         frame.pts = len(times)
         times.append(time)
+        assert isinstance(stream, av.VideoStream)
         container.mux(stream.encode(frame))
 
     # The clock depends on all the times, so frames are encoded first and timed afterwards.

@@ -35,9 +35,9 @@ def add_sound(
         if track.codec_context is None:
             _log.warning("%s: there is no decoder for its sound, which is left out", video.path)
             return ()
-        index, layout = track.index, "mono" if track.channels == 1 else "stereo"
+        index, layout = track.index, "mono" if track.codec_context.channels == 1 else "stereo"
     stream = target.add_stream("aac", _RATE, {"aac_coder": "fast"}, layout=layout)
-    stream.bit_rate = _BITS_A_CHANNEL * stream.channels
+    stream.codec_context.bit_rate = _BITS_A_CHANNEL * stream.codec_context.channels
 
     def packets() -> Iterator[av.Packet]:
         blocks = _timed(_resampled(_decoded(video, index), layout), video)

@@ -6,46 +6,34 @@ import subprocess
 from fractions import Fraction
 from xml.etree import ElementTree
 
+import cv2
+import motmetrics
 import numpy as np
 import pycocotools.coco
 import pycocotools.mask
 import pytest
-import skimage.draw
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
 import jaxvos
+from jaxvos.cli.main import main
 from jaxvos.errors import UsageError, VideoError
 from jaxvos.evaluation import evaluate, jaccard
-from jaxvos.io import write_mask
+from jaxvos.io import ArrayVideo, write_mask
 from jaxvos.io.export import export
-from jaxvos.io.export.polygons import outline
-from tests.fakes import Bright, Given, files, square
+from jaxvos.io.export.polygons import inner_outline, outline
+from tests.fakes import Bright, files, square
+from tests.io.exports import MASKS, NAMES, filled, segment
 from tests.io.test_video_file import encode
 
-# pycocotools decodes through an interface that NumPy 2 deprecates.
-pytestmark = pytest.mark.filterwarnings("ignore:__array__ implementation")
-
-NAMES = ["dog", "camel", "dog"]
-MASKS = np.zeros((4, 30, 50), np.uint8)
-MASKS[[0, 1, 3], 2:20, 3:25] = 1
-MASKS[:, 6:12, 8:15] = 0  # A ring, with an empty frame.
-MASKS[1, 0:5, 30:35] = MASKS[1, 25:30, 41:50] = 2  # In two parts, on the frame's edge.
-MASKS[0, 8, 10] = 3  # One pixel, within the ring.
+# pycocotools and motmetrics use interfaces that NumPy and pandas deprecate.
+pytestmark = pytest.mark.filterwarnings("ignore:__array__ impl", "ignore:Operation with tuple")
 
 
 def run(out, masks=MASKS, names=NAMES, videos=("a", "b/<&>\x01"), frames=None, **options):
     video = np.zeros((frames or len(masks), *masks.shape[1:], 3), np.uint8)
-    options |= {"recipe": Given(masks, names), "overlays": False, "progress": False}
-    jaxvos.segment(dict.fromkeys(videos, video), out=out, **options)
-    return out
-
-
-def filled(points, shape):
-    """The pixels whose centres lie within a polygon on pixel edges."""
-    corners = np.reshape(points, (-1, 2))[:, ::-1]
-    return skimage.draw.polygon2mask(shape, corners - (0.5001, 0.50023))
+    return segment(dict.fromkeys(videos, video), out, masks, names, **options)
 
 
 def read_coco(path, shape):
@@ -81,11 +69,90 @@ def test_youtube_vis(tmp_path):
             assert rle is None or np.array_equal(pycocotools.mask.decode(rle), mask)
 
 
+def test_mot_counts_source_frames_and_pixels_from_one(tmp_path):
+    assert (
+        export(run(tmp_path / "out", frames=20, fps=8, start=0.125, end=0.6), "mot", tmp_path) == 2
+    )
+    rows = motmetrics.io.loadtxt(tmp_path / "b/<&>\x01.txt").reset_index()
+    assert rows.to_numpy().tolist() == [
+        [4, 1, 3, 2, 22, 18, 0.8, -1, -1],
+        [4, 3, 10, 8, 1, 1, 0.8, -1, -1],
+        [7, 1, 3, 2, 22, 18, 0.8, -1, -1],
+        [7, 2, 30, 0, 20, 30, 0.8, -1, -1],
+        [13, 1, 3, 2, 22, 18, 0.8, -1, -1],
+    ]
+    assert (tmp_path / "a.txt").read_text().startswith("4,1,4,3,22,18,0.8,-1,-1,-1\n")
+
+
+@pytest.fixture(scope="module")
+def scored(tmp_path_factory):
+    """In the video "a:1", the second dog is a beagle with a low score."""
+    out = run(tmp_path_factory.mktemp("scored"), videos=["a:1", "b"])
+    tracks = json.loads((out / "tracks/a:1.json").read_text())
+    tracks["objects"][2] |= {"kind": "beagle", "score": 0.3}
+    (out / "tracks/a:1.json").write_text(json.dumps(tracks))
+    return out
+
+
+@pytest.mark.parametrize(
+    ("flags", "chosen"),
+    [
+        ("--classes=Dog", "a1 a3 b1 b3"),
+        ("--classes=beagle,camel", "a2 a3 b2"),
+        ("--classes=beagle --classes=camel", "a2 a3 b2"),
+        ("--classes=dog --min_score=0.8", "a1 b1 b3"),
+        ("--object=a:1:1,3 --object=b:2", "a1 a3 b2"),
+        ("--object=b:1,2 --classes=camel", "b2"),
+    ],
+)
+def test_an_object_must_pass_every_filter(scored, tmp_path, flags, chosen):
+    assert (
+        main(["export", str(scored), "--format=ytvis", f"--to={tmp_path}/a", *flags.split()]) == 0
+    )
+    items = json.loads((tmp_path / "a").read_text())
+    assert [f"{item['video_name'][0]}{item['object_id']}" for item in items] == chosen.split()
+
+
+def test_a_lone_videos_objects_need_no_name_and_a_slip_in_a_class_is_told(tmp_path, caplog):
+    out = run(tmp_path / "out", videos=["a"])
+    export(out, "coco", tmp_path / "a.json", objects=[1, 2], classes=["camel", "dgo"])
+    np.testing.assert_array_equal(read_coco(tmp_path / "a.json", (30, 50))[1], 2 * (MASKS == 2))
+    assert caplog.messages == ["no object has the class 'dgo'"]
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ("--classes=cat", "no object passes the filters; the classes' best scores: camel 0.8, dog"),
+        ("--classes=", "no object passes"),
+        ("--min_score=0.9", "no object passes"),
+        ("--min_score=nan", "from 0 to 1"),
+        ("--object=1", "needs its video's name"),
+        ("--object=1 --object=b:1", "in every --object"),
+        ("--object=b", "takes VIDEO:ID"),
+        ("--object=b:4", "b has no object 4; its ids go up to 3"),
+        ("--object=a:1", "no finished video 'a'; the nearest is 'a:1'"),
+        ("--stride=0", "stride must be"),
+        ("--stride=2 --format=blur", "blur does not"),
+        ("--images --format=mot", "holds no images"),
+        ("--images", "goes to a folder"),
+        ("--format=yolo", "segmented from an array"),
+    ],
+)
+def test_a_wrong_call_gets_one_line_and_writes_nothing(scored, tmp_path, capsys, flags, message):
+    call = ["export", str(scored), "--format=coco", f"--to={tmp_path}/a.json", *flags.split()]
+    assert main(call) == 2
+    (line,) = capsys.readouterr().err.splitlines()
+    assert message in line
+    assert not [*tmp_path.iterdir()]
+
+
 READ_WITH_DATUMARO = """
 import json, sys, datumaro
 found = {}
 for path, kind in zip(sys.argv[1::2], sys.argv[2::2]):
     data = datumaro.Dataset.import_from(path, kind)
+    assert kind == "cvat" or all(item.media.data.shape == (30, 50, 3) for item in data)
     names = data.categories()[datumaro.AnnotationType.label]
     found[kind] = [
         [item.id, a.attributes["track_id"], names[a.label].name, a.attributes.get("outside"),
@@ -101,8 +168,7 @@ def test_datumaro_reads_cvat_and_coco(tmp_path):
     out = run(tmp_path / "out", videos=["a"])
     cvat, coco = tmp_path / "cvat/a.xml", tmp_path / "annotations/instances_default.json"
     export(out, "cvat", cvat)
-    export(out, "coco", coco)
-    (tmp_path / "images/default").mkdir(parents=True)
+    export(out, "coco", tmp_path, images=True, source=ArrayVideo(np.zeros((4, 30, 50, 3), "u1")))
     command = [os.environ["DATUMARO_PYTHON"], "-c", READ_WITH_DATUMARO]
     found = json.loads(subprocess.check_output([*command, cvat, "cvat", coco, "coco_instances"]))
 
@@ -143,6 +209,9 @@ def test_an_anamorphic_video_is_exported_at_its_stored_size(tmp_path, turned):
     np.testing.assert_array_equal(filled(np.array(points, int), truth.shape), truth)
     export(tmp_path / "out", "coco", tmp_path / "a.json")
     np.testing.assert_array_equal(read_coco(tmp_path / "a.json", truth.shape)[1], [truth])
+    export(tmp_path / "out", "mot", tmp_path)
+    (row,) = motmetrics.io.loadtxt(tmp_path / "a.txt").to_numpy()
+    assert tuple(row[:4]) == cv2.boundingRect(truth.astype(np.uint8))
 
 
 @pytest.mark.parametrize("mode", ["P", "RGB"])
@@ -185,6 +254,7 @@ def test_a_mask_without_its_unused_palette_entries_keeps_its_classes(tmp_path):
 def test_one_polygon_holds_any_parts_and_holes(seed):
     mask = np.random.default_rng(seed).random((5, 6)).repeat(4, 0).repeat(4, 1) < 0.6
     np.testing.assert_array_equal(filled(outline(mask), mask.shape), mask)
+    assert jaccard(filled(inner_outline(mask), mask.shape), mask) > 0.95
 
 
 def test_a_curve_needs_few_points():

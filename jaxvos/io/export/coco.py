@@ -1,5 +1,6 @@
 """COCO and YouTube-VIS, which share their run-length encoding. Both are written as a stream."""
 
+import dataclasses
 import functools
 import itertools
 import json
@@ -11,15 +12,48 @@ import numpy as np
 import pycocotools.mask
 
 from jaxvos.classes import COCO_CLASSES, COCO_IDS
+from jaxvos.errors import UsageError
 from jaxvos.io.atomic import guarded_paths
+from jaxvos.io.export.folders import replacing
+from jaxvos.io.export.frames import Opener, read_frames, write_image
 from jaxvos.io.export.run import MARK, Shape, by_frame, by_object
 from jaxvos.io.tracks import StoredVideo
 
 _FIRST_OTHER_ID = 1000
+_ANNOTATIONS, _IMAGES = "annotations/instances_default.json", "images/default"
 
 
 def write_coco(videos: Sequence[StoredVideo], path: Path) -> None:
     """Writes a data set with an image for each frame, and an annotation for each object on it."""
+    with guarded_paths([path]) as (temporary,):
+        _write_annotations(videos, temporary)
+
+
+def write_coco_with_images(videos: Sequence[StoredVideo], to: Path, open_source: Opener) -> None:
+    """Writes the data set and its JPEGs to a folder, laid out as CVAT and Datumaro expect."""
+    if to.suffix.lower() == ".json" and not to.is_dir():
+        raise UsageError(f"with its images, COCO goes to a folder, and not to {to}")
+    sources = [*map(open_source, videos)]
+    videos = [
+        dataclasses.replace(video, images=video.images and [f"{s}.jpg" for s in video.stems])
+        for video in videos
+    ]
+    names = [[f"{_IMAGES}/{_file_name(v, t)}" for t in range(len(v.stems))] for v in videos]
+    earlier = (to / _IMAGES).rglob("*.jpg")
+    with replacing(to, [*itertools.chain(*names), _ANNOTATIONS], earlier, sources) as temporary:
+        for video, source, paths in zip(videos, sources, names, strict=True):
+            frames = read_frames(source, video.numbers, video.stored_sizes)
+            for path, pixels in zip(paths, frames, strict=True):
+                write_image(temporary[path], pixels, "JPEG")
+        _write_annotations(videos, temporary[_ANNOTATIONS])
+
+
+def _file_name(video: StoredVideo, frame: int) -> str:
+    name = video.images[frame] if video.images else f"frame_{video.numbers[frame]:06d}.jpg"
+    return f"{video.name}/{name}"
+
+
+def _write_annotations(videos: Sequence[StoredVideo], path: Path) -> None:
     categories = _categories(videos)
 
     def frames() -> Iterator[tuple[int, StoredVideo, int]]:
@@ -28,10 +62,9 @@ def write_coco(videos: Sequence[StoredVideo], path: Path) -> None:
 
     def images() -> Iterator[dict[str, object]]:
         for image_id, (video_id, video, frame) in enumerate(frames(), 1):
-            name = video.images[frame] if video.images else f"frame_{video.numbers[frame]:06d}.jpg"
             yield {
                 "id": image_id,
-                "file_name": f"{video.name}/{name}",
+                "file_name": _file_name(video, frame),
                 "width": video.stored_sizes[frame][0],
                 "height": video.stored_sizes[frame][1],
                 "video_id": video_id,
@@ -64,7 +97,7 @@ def write_coco(videos: Sequence[StoredVideo], path: Path) -> None:
         "images": images(),
         "annotations": ({"id": i, **item} for i, item in enumerate(annotations(), 1)),
     }
-    with guarded_paths([path]) as (temporary,), temporary.open("w", encoding="utf-8") as file:
+    with path.open("w", encoding="utf-8") as file:
         file.write(f'{{"info": {{"description": "{MARK}"}}')
         for name, items in sections.items():
             file.write(f',\n"{name}": ')

@@ -10,6 +10,7 @@ import numpy as np
 
 from jaxvos.errors import UsageError
 from jaxvos.io.atomic import guarded_paths
+from jaxvos.io.export.folders import check_folder
 from jaxvos.io.export.polygons import outline
 from jaxvos.io.export.run import MARK, Shape, by_object
 from jaxvos.io.tracks import StoredVideo, TrackedObject
@@ -20,8 +21,7 @@ _NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 def write_cvat(videos: Sequence[StoredVideo], to: Path) -> None:
     """Writes `<video>.xml` below the folder `to`, or a lone video to the XML file `to`."""
     if to.suffix.lower() != ".xml" or to.is_dir():
-        if to.is_file():
-            raise UsageError(f"{to} is a file, and this format goes to a folder")
+        check_folder(to)
         paths = [to / f"{video.name}.xml" for video in videos]
     elif len(videos) == 1:
         paths = [to]

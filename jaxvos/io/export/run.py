@@ -1,9 +1,10 @@
 """A finished run's shapes, a frame or an object at a time."""
 
 import collections
+import difflib
 import logging
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -30,17 +31,22 @@ class Shape(NamedTuple):
     top: int
 
 
+def scaled(mask: np.ndarray, size: Size) -> np.ndarray:
+    """Returns a map of ids at `size`."""
+    if mask.shape[::-1] == size:
+        return mask
+    return cv2.resize(mask, size, interpolation=cv2.INTER_NEAREST_EXACT)
+
+
 def by_frame(
     video: StoredVideo, sizes: Sequence[Size]
 ) -> Iterator[tuple[int, TrackedObject, Shape]]:
-    """Yields each frame's index with each object that its mask shows, at the frame's size."""
+    """Yields each frame's index with each of `video.objects` on it, at the frame's size."""
     objects = {item.id: item for item in video.objects}
     for frame in sorted({int(frame) for item in video.objects for frame in item.frames}):
-        mask = video.mask(frame)
-        if sizes[frame] != video.size:
-            mask = cv2.resize(mask, sizes[frame], interpolation=cv2.INTER_NEAREST_EXACT)
+        mask = scaled(video.mask(frame), sizes[frame])
         for number, box in enumerate(scipy.ndimage.find_objects(mask), 1):
-            if box is not None:
+            if box is not None and number in objects:
                 yield frame, objects[number], Shape(mask[box] == number, box[1].start, box[0].start)
 
 
@@ -64,8 +70,8 @@ def by_object(
             yield item, texts
 
 
-def read_run(root: Path) -> list[StoredVideo]:
-    """Returns the finished videos of an output folder, in the order of their names."""
+def read_run(root: Path, only: Collection[str] | None = None) -> list[StoredVideo]:
+    """Returns an output folder's finished videos, or `only` some, in the order of their names."""
     if not (root / stored.RECORD).is_file():
         raise UsageError(f"{root} is not an output folder of `segment`: it has no {stored.RECORD}")
     with stored.reading(root / stored.RECORD, "run") as record:
@@ -75,6 +81,11 @@ def read_run(root: Path) -> list[StoredVideo]:
         edited = set(record.get("edited", ()))
     if not names:
         raise UsageError(f"{root}: every video of the run failed, so there is nothing to export")
-    if failures:
+    if only is not None:
+        for name in set(only).difference(names):
+            (nearest,) = difflib.get_close_matches(str(name), names, n=1, cutoff=0)
+            raise UsageError(f"{root} has no finished video {name!r}; the nearest is {nearest!r}")
+        names = sorted(only)
+    elif failures:
         _log.warning("%s: the videos that failed (%d) are left out", root, failures)
     return [read_video(root, name, edited=name in edited) for name in names]
