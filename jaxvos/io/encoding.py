@@ -71,6 +71,7 @@ def video_writer(
             dst_colorspace=Colorspace.ITU709,
             dst_color_range=ColorRange.MPEG,
         )
+        frame.color_primaries, frame.color_trc = ColorPrimaries.BT709, ColorTrc.BT709
         frame.pts = len(times)
         times.append(time)
         assert isinstance(stream, av.VideoStream)
@@ -106,7 +107,9 @@ def _retime(
         av.open(untimed, "r", kind) as source,
         av.open(f"file:{path}", "w", kind, options) as target,
     ):
-        stream = target.add_stream_from_template(source.streams.video[0])
+        template = source.streams.video[0]
+        stream = target.add_stream_from_template(template)
+        stream.codec_context.codec_tag = template.codec_context.codec_tag  # ProRes's profile.
 
         def pictures() -> Iterator[av.Packet]:
             pts = 0

@@ -17,6 +17,7 @@ _RATE = 48_000
 _BITS_A_CHANNEL = 96_000  # A second.
 _JITTER = 0.03  # Seconds by which a timestamp may be off without meaning a gap or an overlap.
 _LONGEST_SILENCE = 60  # Seconds. The rest of a longer gap is left to the timestamps.
+_LONGEST_SKIP = 2**30  # Samples. MP4 gives a packet's duration 31 bits.
 
 _log = logging.getLogger(__name__)
 
@@ -99,7 +100,9 @@ def _continuous(
         first = round((time - start) * _RATE)
         if first >= length:
             return
-        position = max(position, first - _LONGEST_SILENCE * _RATE)
+        while (skipped := min(first - position - _LONGEST_SILENCE * _RATE, _LONGEST_SKIP)) > 0:
+            yield position + skipped, np.zeros((len(samples), _RATE), np.float32)
+            position += skipped + _RATE
         if first > position:
             samples, first = np.pad(samples, ((0, 0), (first - position, 0))), position
         samples = samples[:, position - first : length - first]

@@ -62,6 +62,8 @@ def test_a_cutout_video_has_alpha_and_the_times_of_the_segmented_frames(tmp_path
     export(segment(path, tmp_path / "out", recipe=Bright(), fps=5), "cutout", tmp_path / "cut")
     frames, times = played(tmp_path / "cut/a.mov", "rgba")
     assert times == pytest.approx([0, 0.2, 0.8])
+    with av.open(tmp_path / "cut/a.mov") as container:
+        assert container.streams.video[0].codec_context.codec_tag == "ap4h"  # ProRes 4444.
     truth = square(6)[::2, ..., 0] > 200
     np.testing.assert_array_equal(frames[..., 3], 255 * truth)
     np.testing.assert_allclose(frames[..., 1], 255 * truth, atol=10)
@@ -171,7 +173,7 @@ def test_a_source_that_has_moved_must_be_named(tmp_path):
 def film(path, codec, layout="mono", *, clock=0.0, sound=(0, 1)):
     """A second of video with a beep at 0.6 s. `sound` is when its track begins and ends."""
     with av.open(path, "w") as container:
-        picture = container.add_stream("libx264", 25, width=64, height=48)
+        picture = container.add_stream("libx264", 25, {"bf": "0"}, width=64, height=48)
         track = container.add_stream(codec, 32_000, layout=layout)
         for number, pixels in enumerate(square(25)):
             frame = av.VideoFrame.from_ndarray(pixels, "rgb24")
@@ -184,7 +186,9 @@ def film(path, codec, layout="mono", *, clock=0.0, sound=(0, 1)):
         )
         frame.rate, frame.time_base = 32_000, Fraction(1, 32_000)
         frame.pts = round(32_000 * (clock + sound[0]))
-        container.mux([*track.encode(frame), *track.encode(), *picture.encode()])
+        for block in av.AudioResampler(frame_size=800).resample(frame):
+            container.mux(track.encode(block))
+        container.mux([*track.encode(), *picture.encode()])
     return path
 
 
@@ -224,6 +228,26 @@ def test_the_sound_follows_a_clock_that_jumps(tmp_path):
     export(segment(tmp_path / "a.ts", tmp_path / "out", recipe=Bright()), "blur", tmp_path / "blur")
     assert played(tmp_path / "blur/a.mp4")[1] == pytest.approx(np.arange(75) / 25)
     assert beeps(tmp_path / "blur/a.mp4") == pytest.approx([0.6, 1.6, 2.6], abs=0.04)
+
+
+def test_the_sound_waits_through_a_pause_of_a_day(tmp_path):
+    with (
+        av.open(film(tmp_path / "b.mkv", "pcm_s16le")) as source,
+        av.open(tmp_path / "a.mkv", "w") as target,
+    ):
+        streams = [*map(target.add_stream_from_template, source.streams)]
+        for packet in filter(lambda packet: packet.size, source.demux()):
+            pause = round(86_400 / packet.time_base) * (packet.pts * packet.time_base > 0.3)
+            packet.stream, packet.pts, packet.dts = (
+                streams[packet.stream_index],
+                packet.pts + pause,
+                packet.pts + pause,
+            )
+            target.mux(packet)
+    export(
+        segment(tmp_path / "a.mkv", tmp_path / "out", recipe=Bright()), "blur", tmp_path / "blur"
+    )
+    assert beeps(tmp_path / "blur/a.mp4") == pytest.approx([86_400.6], abs=0.01)
 
 
 @pytest.mark.parametrize("name", ["cropped.mov", "power-loss.mp4"])
