@@ -78,7 +78,8 @@ def open_source(root: Path, name: str, override: Override | None = None) -> Segm
         shape, images = (*tracks["size"], tracks["source_frames"]), tracks["images"]
         numbers = [range(shape[-1])[number] for number in tracks["numbers"]]
         times = [*map(float, tracks["times"])]
-    origin, misfit = _read_origin(root, name), None
+    origin = _read_origin(root, name)
+    misfit: object = None
     for video in _candidates(name, origin, override):
         frames = Segmented(video, name, numbers, times)
         with contextlib.suppress(VideoError):

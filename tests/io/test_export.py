@@ -254,7 +254,7 @@ def test_a_mask_without_its_unused_palette_entries_keeps_its_classes(tmp_path):
 def test_one_polygon_holds_any_parts_and_holes(seed):
     mask = np.random.default_rng(seed).random((5, 6)).repeat(4, 0).repeat(4, 1) < 0.6
     np.testing.assert_array_equal(filled(outline(mask), mask.shape), mask)
-    assert jaccard(filled(inner_outline(mask), mask.shape), mask) > 0.95
+    np.testing.assert_array_equal(filled(inner_outline(mask), mask.shape), mask)
 
 
 def test_a_curve_needs_few_points():

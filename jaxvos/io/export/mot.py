@@ -21,10 +21,7 @@ def write_mot(videos: Sequence[StoredVideo], to: Path) -> None:
 def _rows(video: StoredVideo) -> Iterator[list[float]]:
     numbers, scales = np.array(video.numbers), np.divide(video.stored_sizes, video.size)
     for item in video.objects:
-        first, last = (
-            item.boxes[:, :2] * scales[item.frames],
-            item.boxes[:, 2:] * scales[item.frames],
-        )
+        first, last = np.hsplit(item.boxes * np.tile(scales[item.frames], 2), 2)
         boxes = np.hstack([first + 1, last - first]).round(2).tolist()
         for number, box in zip(numbers[item.frames].tolist(), boxes, strict=True):
             yield [number + 1, item.id, *box, item.score]
