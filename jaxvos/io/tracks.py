@@ -14,6 +14,7 @@ import scipy.ndimage
 
 from jaxvos.errors import VideoError
 from jaxvos.io import stored
+from jaxvos.io.clock import Clock
 from jaxvos.io.masks import MAX_OBJECTS, read_mask
 from jaxvos.io.video import Size, check_size
 
@@ -127,6 +128,7 @@ class StoredVideo:
     tracklets: list[StoredTracklet]
     damage: str | None
     edited: bool
+    clock: Clock | None = None
     objects: tuple[TrackedObject, ...] = ()
 
     def mask(self, frame: int) -> np.ndarray:
@@ -235,6 +237,7 @@ def _parse(tracks: dict[str, Any], root: Path, name: str, edited: bool) -> Store
         [_tracklet(entry, range(len(stems)), size) for entry in tracks["tracklets"]],
         str(tracks["damage"]) if "damage" in tracks else None,
         edited,
+        tuple(tracks["clock"][t] for t in frames) if "clock" in tracks else None,
     )
 
 

@@ -53,6 +53,7 @@ def result_of(
         tuple(map(_plain, job.choice.candidates)),
         video,
         damage,
+        video.clock,
     )
 
 
@@ -75,4 +76,5 @@ def result_from(stored: StoredVideo, video: Video | None) -> VideoResult:
         tuple(Candidate(*tracklet) for tracklet in stored.tracklets),
         video if fits else None,
         stored.damage,
+        stored.clock,
     )
