@@ -34,8 +34,8 @@ def get_config() -> ConfigDict:
             "link": {
                 # Seconds for which a well-established object may be gone and keep its id.
                 "patience": 15.0,
-                # Seconds of absence after which an object's last place counts half.
-                "half_life": 3.0,
+                # Appearances whose cosine is above this speak for one object, and others against.
+                "alike": 0.76,
                 # An object that is detected only once needs this confidence: a brief visit.
                 "single_confidence": 0.97,
             },
@@ -153,7 +153,7 @@ def check(config: ConfigDict) -> None:
     SHARE.check(config, "name.sure name.tag_share name.surer")
     POSITIVE.check(
         config,
-        "link.half_life select.opening_cost select.floor select.large_area select.neighbours "
+        "select.opening_cost select.floor select.large_area select.neighbours "
         "select.exemplars track.memories track.pointers track.warp_error track.min_gap "
         "paint.error_scale paint.flow.stride name.scale name.tag_odds search.interval",
     )

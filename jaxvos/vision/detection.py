@@ -8,11 +8,10 @@ import numpy.typing as npt
 
 from jaxvos import classes
 from jaxvos.errors import UsageError
-from jaxvos.vision.colour import colour_histogram
+from jaxvos.vision.colour import striped_colours
 
-_COLOUR_BINS = 4
-_CANVAS = np.ones((32, 32), bool)
-_RIM = 0.15  # Of a box's size. The middle of a box is mostly object, and its rim background.
+_CANVAS = np.ones((24, 24), bool)
+_TEXTURE = 0.3  # Its share in the likeness of two appearances.
 
 
 class Detections(NamedTuple):
@@ -82,23 +81,29 @@ Detector = Callable[[Sequence[np.ndarray]], Sequence[Detections]]
 
 
 def describe(image: np.ndarray, boxes: np.ndarray, texture: np.ndarray | None = None) -> np.ndarray:
-    """Returns each box's appearance: the root of its colour histogram, beside its unit `texture`.
+    """Returns each box's appearance: its `striped_colours`, beside its unit `texture`.
 
     Boxes are in shares of the image.
     """
     size = np.array(image.shape[1::-1])
-    low, high = np.split(middle(boxes), 2, axis=1)
+    low, high = np.split(middle(boxes, (0.25, 0.05)), 2, axis=1)
     low = np.minimum(np.floor(low * size), size - 1)
     windows = np.hstack([low, np.maximum(np.ceil(high * size), low + 1)]).astype(int)
-    histograms = [colour_histogram(image, window, _CANVAS, bins=_COLOUR_BINS) for window in windows]
-    colour = np.sqrt(histograms).reshape(len(boxes), _COLOUR_BINS**3)
-    return colour if texture is None else np.hstack([texture, colour]) / np.sqrt(2)
+    if not len(boxes):
+        return np.zeros((0, 1))
+    colour = np.array([striped_colours(image, window, _CANVAS) for window in windows])
+    if texture is None:
+        return colour
+    return np.hstack([_TEXTURE**0.5 * texture, (1 - _TEXTURE) ** 0.5 * colour])
 
 
-def middle(boxes: np.ndarray) -> np.ndarray:
-    """Returns (n, 4) boxes without their rims."""
+def middle(boxes: np.ndarray, rim: tuple[float, float] = (0.15, 0.15)) -> np.ndarray:
+    """Returns (n, 4) boxes without their rims, which are mostly background.
+
+    `rim` is a share of a box's width, and one of its height.
+    """
     extent = (boxes[:, 2:] - boxes[:, :2])[:, np.array([0, 1, 0, 1])]
-    return boxes + extent * _RIM * np.array([1, 1, -1, -1])
+    return boxes + extent * np.array([*rim, -rim[0], -rim[1]])
 
 
 def unit(vectors: np.ndarray) -> np.ndarray:

@@ -61,7 +61,9 @@ def follow_changes(
         regions = changed_regions([*map(grey, images)])
         for frame, image, boxes in zip(frames.tolist(), images, regions, strict=True):
             found = nameless(image, boxes / np.tile(size, 2), config.scan.movers.confidence)
-            tracks += linker.add(frame, clip.times[frame], Observation.of(found), config.link)
+            tracks += linker.add(
+                frame, clip.times[frame], Observation.of(image, found), config.link
+            )
     tracks += linker.close_before(np.inf, config.link)
     return [*filter(_travels, (_with_speed(track.tracklet(shot)) for track in tracks))]
 
@@ -69,7 +71,8 @@ def follow_changes(
 def _with_speed(tracklet: Tracklet) -> Tracklet:
     steps = np.diff(tracklet.boxes[:, :2] + tracklet.boxes[:, 2:], axis=0) / 2
     seconds = max(np.ptp(tracklet.times), 1e-3)
-    return tracklet._replace(speed=float(np.linalg.norm(steps, axis=1).sum() / seconds))
+    speed = float(np.linalg.norm(steps, axis=1).sum() / seconds)
+    return tracklet._replace(cues=tracklet.cues._replace(speed=speed, followed=-1.0))
 
 
 def _travels(tracklet: Tracklet) -> bool:

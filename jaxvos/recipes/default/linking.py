@@ -6,11 +6,18 @@ import numpy as np
 from ml_collections import FrozenConfigDict
 from scipy.optimize import linear_sum_assignment
 
-from jaxvos import ops
 from jaxvos.recipes.default import kinds
+from jaxvos.recipes.default.cues import Cues
 from jaxvos.recipes.default.scan import Observation
 from jaxvos.recipes.default.tracklet import Tracklet
 from jaxvos.vision.detection import unit
+
+# A box usually lies so many of its own sizes from where it is expected: at once, and more for each
+# second since it was seen. That doubles while its velocity is unknown.
+_JITTER, _DRIFT = 0.2, 0.9
+# Log odds that two boxes show one object: for being in place, for a unit of likeness, and for one
+# of agreement between their classes. The first falls with the power `_TAIL` of the squared error.
+_IN_PLACE, _APPEARANCE, _CLASS, _TAIL = 5.0, 15.0, 3.0, 1.5
 
 
 @dataclasses.dataclass
@@ -18,14 +25,14 @@ class Track:
     """The detections of one object so far.
 
     Attributes:
-        rows: For each detection, its frame, time, box, confidence and speed.
+        rows: For each detection, its frame, time, box, confidence and cues.
         classes: The sum of the detections' class probabilities.
         feature: The sum of their features.
         appearance: The sum of their appearances.
         recent: A running mean of their appearances, of unit length.
     """
 
-    rows: list[tuple[int, float, np.ndarray, float, float]]
+    rows: list[tuple[int, float, np.ndarray, float, np.ndarray]]
     classes: dict[str, float]
     feature: np.ndarray
     appearance: np.ndarray
@@ -49,13 +56,12 @@ class Track:
 
     def tracklet(self, shot: int) -> Tracklet:
         """Returns its summary."""
-        frames, times, boxes, confidences, speeds = map(np.array, zip(*self.rows, strict=True))
-        speeds = speeds[np.isfinite(speeds)]
-        speed = float(np.mean(speeds)) if len(speeds) else 0.0
+        frames, times, boxes, confidences, cues = map(np.array, zip(*self.rows, strict=True))
+        means = Cues(*np.ma.masked_invalid(cues).mean(0).filled(0).tolist())
         classes = {name: total / len(frames) for name, total in self.classes.items()}
         feature, appearance = (unit(x).astype(np.float16) for x in (self.feature, self.appearance))
         return Tracklet(
-            shot, frames, times, boxes, confidences, speed, classes, feature, appearance
+            shot, frames, times, boxes, confidences, means, classes, feature, appearance
         )
 
 
@@ -83,7 +89,7 @@ class Linker:
                 owners[row] = Track([], {}, 0 * feature, 0 * appearance, appearance)
                 self._open.append(owners[row])
             track = owners[row]
-            track.rows.append((frame, time, box.copy(), score, observation.speeds[row]))
+            track.rows.append((frame, time, box.copy(), score, observation.cues[row].copy()))
             track.classes |= {name: track.classes.get(name, 0) + p for name, p in classes.items()}
             track.feature += feature
             track.appearance += appearance
@@ -114,27 +120,31 @@ class Linker:
     def _merit(self, time: float, observation: Observation, config: FrozenConfigDict) -> np.ndarray:
         """Returns (detections, open tracks) scores, positive where the two may be one object."""
         found, tracks = observation.detections, self._open
+        gaps = time - np.array([track.time for track in tracks])
+        lengths = np.array([len(track.rows) for track in tracks])
         last = np.stack([track.box for track in tracks])
-        absence = self._previous - np.array([track.time for track in tracks])
-
-        # Position: carried by the flow if just seen, else standing or coasting while hidden.
         coasted = np.stack([track.coasted(time) for track in tracks])
-        overlap = np.max(
-            [
-                ops.box_iou(observation.origins, last) * (absence == 0),
-                0.8 * ops.box_iou(found.boxes, last),
-                0.8 * ops.box_iou(found.boxes, coasted),
-            ],
-            axis=0,
-        )
+
+        # It has coasted or stood or, if it was just seen, it may have gone where the flow says.
+        spread = _JITTER + _DRIFT * gaps * np.where(lengths > 1, 1, 2)
+        place = np.maximum(*(_nearness(found.boxes, boxes, spread) for boxes in (coasted, last)))
+        flowed = _nearness(observation.origins, last, _JITTER + _DRIFT * gaps)
+        np.maximum(place, flowed, out=place, where=gaps == time - self._previous)
         likeness = found.appearance @ np.stack([track.recent for track in tracks]).T
         kinship = kinds.agreement(found.classes, [track.classes for track in tracks])
-
-        # The longer an object is gone, the less its place says and the more alike it must look.
-        staleness = absence / (absence + config.half_life)
-        evidence = (1 - staleness) * overlap + 3 * (likeness - 0.8) + 0.6 * (kinship - 1)
+        odds = place + _APPEARANCE * (likeness - config.alike) + _CLASS * (kinship - 1)
         # A sure detection and a long track pair up before their duplicates can take either.
-        standing = found.scores[:, None] ** 2 * np.array(
-            [min(len(track.rows), 4) + 2 for track in tracks]
-        )
-        return np.maximum(evidence - 0.5 * staleness, 0) * standing
+        return np.maximum(odds, 0) * found.scores[:, None] ** 2 * (np.minimum(lengths, 4) + 2)
+
+
+def _nearness(boxes: np.ndarray, expected: np.ndarray, spread: np.ndarray) -> np.ndarray:
+    """Returns (boxes, expected) log odds that a box is the one expected, by its place and size.
+
+    Errors are in the objects' own sizes, with long tails, and `spread` is the usual one.
+    """
+    sizes = [np.maximum(b[:, 2:] - b[:, :2], 1e-3) for b in (boxes, expected)]
+    shift = (boxes[:, None, :2] + boxes[:, None, 2:] - expected[:, :2] - expected[:, 2:]) / 2
+    shift = np.square(2 * shift / (sizes[0][:, None] + sizes[1])).sum(-1)
+    growth = np.square(np.log(sizes[0][:, None] / sizes[1])).sum(-1)
+    error = (shift + growth) / spread**2
+    return _IN_PLACE - 2 * np.log(spread / _JITTER) - _TAIL * np.log1p(error)

@@ -10,7 +10,8 @@ from ml_collections import FrozenConfigDict
 
 from jaxvos.recipes.base import Clip
 from jaxvos.recipes.default import kinds
-from jaxvos.vision.camera import moving_regions, own_motion, residual_flow
+from jaxvos.recipes.default.cues import Cues, motion_cues, picture_cues
+from jaxvos.vision.camera import moving_regions, residual_flow
 from jaxvos.vision.cuts import same_backdrop
 from jaxvos.vision.detection import Detections, Detector, describe
 from jaxvos.vision.flow import Flow, box_points, sample
@@ -32,17 +33,20 @@ class Observation(NamedTuple):
     Attributes:
         detections: The objects.
         origins: (n, 4), where the flow puts each box on the previous sampled frame.
-        speeds: (n,), against the scene, in frame sizes a second; NaN on a shot's first frame.
+        cues: (n, 4), the fields of `Cues`.
     """
 
     detections: Detections
     origins: np.ndarray
-    speeds: np.ndarray
+    cues: np.ndarray
 
     @classmethod
-    def of(cls, detections: Detections) -> Self:
+    def of(cls, image: np.ndarray, detections: Detections) -> Self:
         """Returns the observation of detections whose motion is unknown."""
-        return cls(detections, detections.boxes, np.full(len(detections.boxes), np.nan))
+        cues = np.full((len(boxes := detections.boxes), len(Cues._fields)), np.nan)
+        if len(boxes):
+            cues[:, 2:] = picture_cues(image, boxes)
+        return cls(detections, boxes, cues)
 
 
 def nameless(image: np.ndarray, boxes: np.ndarray, confidence: float) -> Detections:
@@ -125,18 +129,21 @@ def _observe(
     def movers(boxes: np.ndarray) -> Detections:
         return nameless(frame.image, boxes, config.confidence)
 
-    if frame.flow is None or drift is None:
-        return Observation.of(found), Observation.of(movers(np.zeros((0, 4))))
-    size = np.array(frame.flow.shape[1::-1])
+    if (flow := frame.flow) is None or drift is None:
+        return Observation.of(frame.image, found), Observation.of(
+            frame.image, movers(np.zeros((0, 4)))
+        )
+    size = np.array(flow.shape[1::-1])
     scale, unit = np.tile(size, 2), np.sqrt(size.prod()) * max(seconds, 1e-3)
-    residual = residual_flow(frame.flow, found.boxes * scale)
+    residual = residual_flow(flow, found.boxes * scale)
 
     def moved(detections: Detections) -> Observation:
+        still = Observation.of(frame.image, detections)
         if not len(boxes := detections.boxes):
-            return Observation.of(detections)
+            return still
         shift = np.median(sample(drift, box_points(boxes * scale, 5, 0.5)), axis=1) / size
-        speeds = own_motion(residual, boxes * scale) / unit
-        return Observation(detections, boxes + np.tile(shift, 2), speeds)
+        still.cues[:, :2] = motion_cues(flow, residual, boxes * scale, unit)
+        return still._replace(origins=boxes + np.tile(shift, 2))
 
     regions = moving_regions(residual, least_step=config.speed * unit, least_area=config.area)
     return moved(found), moved(movers(regions / scale))

@@ -72,10 +72,12 @@ class Searcher:
             ended = []
             if state.backdrop is None or not same_backdrop(thumbnail, state.backdrop):
                 sure, doubtful = self._recognise(image, self._propose(image))
-                ended = state.linker.add(frame, clip.times[frame], Observation.of(sure), link)
+                ended = state.linker.add(
+                    frame, clip.times[frame], Observation.of(image, sure), link
+                )
                 state.backdrop = None if len(sure.boxes) else thumbnail
                 lone = Linker()  # Other videos may yet vouch for these.
-                lone.add(frame, clip.times[frame], Observation.of(doubtful), link)
+                lone.add(frame, clip.times[frame], Observation.of(image, doubtful), link)
                 ended += lone.close_before(np.inf, link)
             if frame == frames[-1]:
                 ended += state.linker.close_before(np.inf, link)

@@ -7,6 +7,7 @@ import numpy as np
 
 from jaxvos import ops
 from jaxvos.recipes.default import kinds
+from jaxvos.recipes.default.cues import Cues
 
 _EDGE = 0.015  # A side of a box within this share of the frame's edge is cut off by it.
 _MOST = 0.6  # Of the frame.
@@ -45,7 +46,7 @@ class Tracklet(NamedTuple):
         times: (n,), in seconds.
         boxes: (n, 4), in shares of the frame.
         confidences: (n,), that each box holds an object.
-        speed: The mean speed against the scene, in frame sizes a second.
+        cues: The mean of the detections'.
         classes: The mean of the detections' probabilities, by name.
         feature: The mean of their features, scaled to unit length; a single 0 if they have none.
         appearance: The mean of their appearances, scaled to unit length.
@@ -60,7 +61,7 @@ class Tracklet(NamedTuple):
     times: np.ndarray
     boxes: np.ndarray
     confidences: np.ndarray
-    speed: float
+    cues: Cues
     classes: Mapping[str, float]
     feature: np.ndarray
     appearance: np.ndarray = np.zeros(0, np.float16)
@@ -72,6 +73,11 @@ class Tracklet(NamedTuple):
     def box_at(self, frame: int) -> np.ndarray:
         """Returns the box on any frame: linear between detections, and the nearest one beyond."""
         return np.array([np.interp(frame, self.frames, edge) for edge in self.boxes.T])
+
+    @property
+    def speed(self) -> float:
+        """Against the scene, in frame sizes a second."""
+        return self.cues.speed
 
     @property
     def quality(self) -> np.ndarray:
