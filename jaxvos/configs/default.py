@@ -1,11 +1,16 @@
 """The fast recipe: detections on sampled frames, SAM 2 on keyframes, and flow between them."""
 
+import json
+from pathlib import Path
+
 import numpy as np
 from ml_collections import ConfigDict
 
 from jaxvos.models import sam2, siglip
 from jaxvos.models.compiled import dtype_of
 from jaxvos.rules import POSITIVE, SHARE, Rule, at_least, multiple_of, one_of
+
+PROMINENCE = Path(__file__).with_name("prominence.json")
 
 
 def get_config() -> ConfigDict:
@@ -36,47 +41,32 @@ def get_config() -> ConfigDict:
                 "patience": 15.0,
                 # Appearances whose cosine is above this speak for one object, and others against.
                 "alike": 0.76,
+                # An object that comes back within so many seconds, also after a cut, keeps its id
+                # if its appearance has this cosine and nothing else in the video looks as alike.
+                "recall": 60.0,
+                "same": 0.9,
                 # An object that is detected only once needs this confidence: a brief visit.
                 "single_confidence": 0.97,
             },
             "select": {
-                # A tracklet is kept if it covers this much prominence; the leader has 1.
-                "opening_cost": 0.3,
-                # Seconds either way within which tracklets rival each other.
-                "window": 3.0,
-                # The leader's least strength, so that a speck alone in a shot is no subject.
-                "floor": 0.01,
-                # 0 rates a tracklet by the sum of its detections, and 1 by their mean.
-                "brevity": 0.4,
-                # The share of the frame from which a larger box gains little.
-                "large_area": 0.3,
-                # A box in the middle of an edge counts exp(-centre_bias) of a central one.
-                "centre_bias": 0.7,
-                # A box counts this much less for each edge of the frame that cuts it off.
-                "cut_off": 0.75,
-                # Someone who briefly blocks the view, close to the lens, counts this much.
-                "passer_by": 0.1,
-                # One of 2n look-alikes in a frame counts n to the minus this power.
-                "crowd_power": 0.5,
-                # In frame sizes a second: still below the first, fully moving above the second.
-                "moving_speeds": (0.03, 0.15),
-                # What a still person or animal, and a still vehicle, count against a moving one.
-                "still_creature": 0.6,
-                "still_vehicle": 0.4,
+                # The coefficients of the model that gives a tracklet's chance of being a subject.
+                "prominence": json.loads(PROMINENCE.read_bytes()),
+                # A tracklet is kept if it covers this much prominence.
+                "opening_cost": 0.5,
                 # How many tracklets of other videos are consulted.
                 "neighbours": 3,
                 # They are sought among at most this many of the collection's prominent ones.
                 "exemplars": 4096,
                 # Their similarity counts from the first value, and fully at the second.
                 "alike": (0.6, 0.85),
-                # With --keep=all, every tracklet of this mean confidence is kept.
-                "confident": 0.85,
+                # With --keep=all, every tracklet of this median confidence is kept.
+                "confident": 0.93,
             },
             "name": {
                 # The vocabulary sees so many views of each tracklet that has this much prominence.
                 # With no views it is not loaded: the detector's names stand, and nothing is sought.
                 "views": 3,
-                "prominence": 0.15,
+                "prominence": 0.1,
                 # SigLIP's: they make a logit of the cosine between a picture and a phrase.
                 "scale": siglip.LOGIT_SCALE,
                 "bias": siglip.LOGIT_BIAS,
@@ -118,6 +108,10 @@ def get_config() -> ConfigDict:
                 "coast": 5.0,
                 # The window's margin, as a share of its objects' size.
                 "margin": 0.15,
+                # Objects share a window that is at most so many times as long as the smallest of
+                # them, and a keyframe has at most so many windows.
+                "coarsest": 5.0,
+                "windows": 3,
             },
             "paint": {
                 # The canvas's side, and its window's margin, as for tracking.
@@ -148,18 +142,19 @@ def check(config: ConfigDict) -> None:
         lambda x: len(x) > 0 and all(np.shape(s) == (2,) and np.min(s) >= 64 for s in x),
     ).check(config, "scan.sizes")
     rising = Rule("two rising numbers", lambda x: np.shape(x) == (2,) and x[0] < x[1])
-    rising.check(config, "select.moving_speeds select.alike")
-    SHARE.check(config, "scan.confidence scan.movers.confidence select.passer_by")
+    rising.check(config, "select.alike")
+    SHARE.check(config, "scan.confidence scan.movers.confidence")
     SHARE.check(config, "name.sure name.tag_share name.surer")
     POSITIVE.check(
         config,
-        "select.opening_cost select.floor select.large_area select.neighbours "
+        "select.opening_cost select.neighbours "
         "select.exemplars track.memories track.pointers track.warp_error track.min_gap "
+        "track.coarsest track.windows link.alike link.recall "
         "paint.error_scale paint.flow.stride name.scale name.tag_odds search.interval",
     )
     at_least(0).check(
         config,
-        "select.window name.vote name.views search.clicks search.proposals "
+        "name.vote name.views search.clicks search.proposals "
         "track.coast track.margin paint.margin paint.smoothness paint.iterations "
         "paint.flow.level paint.flow.refinements",
     )

@@ -52,7 +52,7 @@ class Sam2Tracker:
         """Returns each object's memory with its mask added. A prompted mask becomes the anchor."""
         banks = (b or sam2.empty_bank(1, features.image_size, **self._capacity) for b in memories)
         return [
-            self.network.run(_remember, bank, features, *mask.details)
+            self.network.run(_remember, bank, features, mask.logits, *mask.details)
             for mask, bank in zip(masks, banks, strict=True)
         ]
 
@@ -91,8 +91,9 @@ def _remember(
     model: sam2.Sam2,
     bank: sam2.Bank,
     features: sam2.Features,
+    logits: jax.Array,
     prediction: sam2.Prediction,
     prompted: jax.Array,
 ) -> sam2.Bank:
-    memory = model.remember(features, prediction, prompted=prompted)
+    memory = model.remember(features, prediction._replace(logits=logits[None]), prompted=prompted)
     return sam2.push(sam2.anchor(bank, memory, where=prompted), memory, where=~prompted)

@@ -67,10 +67,13 @@ class SoftMask(NamedTuple):
         """Returns the mask of values from 0 to 1, which are mapped linearly to the logits."""
         return cls.of((2 * np.asarray(coverage, np.float32) - 1) * MAX_LOGIT, window)
 
+    def own_logits(self) -> np.ndarray:
+        """Returns the logits on its own window's canvas."""
+        return self.steps.array() / np.float32(_STEPS)
+
     def logits(self, window: np.ndarray, side: int) -> np.ndarray:
         """Returns the logits on a canvas of any window."""
-        canvas = self.steps.array() / np.float32(_STEPS)
-        return windows.transfer(canvas, self.window, window, side, outside=-MAX_LOGIT)
+        return windows.transfer(self.own_logits(), self.window, window, side, outside=-MAX_LOGIT)
 
     def coverage(self, window: np.ndarray, side: int) -> np.ndarray:
         """Returns what `of_coverage` was given, on a canvas of any window."""

@@ -56,4 +56,7 @@ class MaskTracker(Protocol):
     def remember(
         self, features: Any, masks: Sequence[TrackedMask], memories: Sequence[Any]
     ) -> Sequence[Any]:
-        """Returns each object's memory with its mask added. A new object's memory is None."""
+        """Returns each object's memory with its mask added. A new object's memory is None.
+
+        A mask's logits may have been lowered where other objects took its pixels.
+        """

@@ -65,17 +65,17 @@ def follow_changes(
                 frame, clip.times[frame], Observation.of(image, found), config.link
             )
     tracks += linker.close_before(np.inf, config.link)
-    return [*filter(_travels, (_with_speed(track.tracklet(shot)) for track in tracks))]
+    return [with_box_speed(t) for track in tracks if travels(t := track.tracklet(shot))]
 
 
-def _with_speed(tracklet: Tracklet) -> Tracklet:
+def with_box_speed(tracklet: Tracklet) -> Tracklet:
+    """Returns a fixed camera's tracklet with its boxes' speed. Flow misses the small and fast."""
     steps = np.diff(tracklet.boxes[:, :2] + tracklet.boxes[:, 2:], axis=0) / 2
-    seconds = max(np.ptp(tracklet.times), 1e-3)
-    speed = float(np.linalg.norm(steps, axis=1).sum() / seconds)
-    return tracklet._replace(cues=tracklet.cues._replace(speed=speed, followed=-1.0))
+    speed = float(np.linalg.norm(steps, axis=1).sum() / max(np.ptp(tracklet.times), 1e-3))
+    return tracklet._replace(cues=tracklet.cues._replace(speed=max(speed, tracklet.speed)))
 
 
-def _travels(tracklet: Tracklet) -> bool:
+def travels(tracklet: Tracklet) -> bool:
     """Returns whether it moves by its own size. A flicker, or where something stood, does not."""
     low, high = tracklet.boxes[:, :2], tracklet.boxes[:, 2:]
     return bool(np.any(np.ptp(low + high, axis=0) / 2 > np.median(high - low, axis=0)))

@@ -8,7 +8,9 @@ import numpy as np
 from jaxvos.vision.camera import own_motion
 from jaxvos.vision.flow import box_points, grey, sample
 
-_STILL = 0.03  # Frame sizes a second, below which nothing counts as moving or as followed.
+STILL = 0.03
+"""Frame sizes a second, below which nothing counts as moving."""
+
 _LATTICE, _MIDDLE = 24, 0.8  # The points along each side of a box, and the share that they span.
 _MIRROR_REACH = 2.0  # Box heights above its top within which a reflection's object is sought.
 
@@ -42,7 +44,7 @@ def motion_cues(
         np.linalg.norm(np.median(sample(steps, points), axis=1), axis=-1) / unit
         for steps in (flow, flow - residual)
     )
-    followed = (camera - own) / (camera + own + _STILL)
+    followed = (camera - own) / (camera + own + STILL)
     return np.column_stack([own_motion(residual, boxes) / unit, followed])
 
 

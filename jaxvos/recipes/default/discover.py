@@ -8,6 +8,7 @@ import numpy as np
 from ml_collections import FrozenConfigDict
 
 from jaxvos.recipes.base import Clip
+from jaxvos.recipes.default.changes import travels, with_box_speed
 from jaxvos.recipes.default.linking import Linker
 from jaxvos.recipes.default.scan import CHANGE_GRID, scan
 from jaxvos.recipes.default.tracklet import Tracklet
@@ -44,6 +45,14 @@ class ScanState:
     def of(cls, clip: Clip) -> Self:
         """Returns the state before the first frame."""
         return cls(Timeline([], np.zeros((len(clip.times), CHANGE_GRID, CHANGE_GRID), np.uint8)))
+
+    def detections(self) -> list[Tracklet]:
+        """Returns the detector's tracklets. Before a fixed camera, their boxes give their speed."""
+        fixed = set(self.fixed)
+        return [
+            with_box_speed(t) if travels(t) and fixed.issuperset(t.frames[1:].tolist()) else t
+            for t in self.detected
+        ]
 
     def fixed_views(self) -> Iterator[tuple[int, np.ndarray]]:
         """Yields each run of sampled frames that share a backdrop, after its shot's number."""

@@ -18,6 +18,7 @@ Describe = Callable[[Sequence[Tracklet], Mapping[int, int]], Mapping[int, np.nda
 """From tracklets, and a number of views for some of their indices, to those ones' embeddings."""
 
 _ROUNDS = 3
+_MIRRORED = 0.45
 _TOUCHING = 0.3  # The share of a mover's box that lies in a detection's, or the other way round.
 _SMALL, _WITHIN = 0.05, 0.95  # A mover's area over its arena's, and the share of it that is inside.
 
@@ -32,10 +33,10 @@ def examine(
     tracklets, own = [*tracklets], config.name
     for _ in range(_ROUNDS):
         real = [i for i, t in enumerate(tracklets) if t.branch != kinds.BACKGROUND]
-        standing = _standing(tracklets, real, False, config, has_floor=False)
+        standing = _standing(tracklets, real, False, config)
         if namer.tags:
             asked = [i for i in real if namer.admits(_belief(tracklets[i], namer))]
-            standing = np.maximum(standing, _standing(tracklets, asked, True, config, False))
+            standing = np.maximum(standing, _standing(tracklets, asked, True, config))
         counts = {
             i: own.views if standing[i] >= own.prominence else 1
             for i, t in enumerate(tracklets)
@@ -57,12 +58,11 @@ def _standing(
     among: Sequence[int],
     tagged: bool,
     config: FrozenConfigDict,
-    has_floor: bool = True,
 ) -> np.ndarray:
     """Returns the prominence of some of the tracklets among themselves, and 0 for the others."""
     standing = np.zeros(len(tracklets))
     if rivals := [tracklets[i] for i in among]:
-        standing[among] = prominence(rivals, relate(rivals), tagged, config.select, has_floor)
+        standing[among] = prominence(rivals, relate(rivals), tagged, config.select)
     return standing
 
 
@@ -105,11 +105,9 @@ def _meets(tracklets: Sequence[Tracklet], spans: np.ndarray) -> np.ndarray:
     )
 
 
-def unexplained(
-    movers: Sequence[Tracklet], known: Sequence[Tracklet], config: FrozenConfigDict
-) -> list[Tracklet]:
+def unexplained(movers: Sequence[Tracklet], known: Sequence[Tracklet]) -> list[Tracklet]:
     """Returns the movers that mostly lie apart from all that is known to live or to move."""
-    boxes = _by_frame([t for t in known if is_active(t, config.select)])
+    boxes = _by_frame([t for t in known if is_active(t)])
 
     def touches(frame: int, box: np.ndarray) -> bool:
         pair = box[None], np.reshape(boxes.get(frame, []), (-1, 4))
@@ -118,9 +116,12 @@ def unexplained(
     return [t for t in movers if np.mean([*map(touches, t.frames.tolist(), t.boxes)]) < 0.5]
 
 
-def without_arenas(
-    tracklets: Sequence[Tracklet], movers: Sequence[Tracklet], config: FrozenConfigDict
-) -> list[Tracklet]:
+def without_reflections(tracklets: Sequence[Tracklet]) -> list[Tracklet]:
+    """Returns the tracklets that do not show, upside down, what is above them."""
+    return [t for t in tracklets if t.cues.mirrored < _MIRRORED]
+
+
+def without_arenas(tracklets: Sequence[Tracklet], movers: Sequence[Tracklet]) -> list[Tracklet]:
     """Returns the tracklets but for the still items in which much smaller things move about.
 
     A dish or a tank is large and sharp, and what matters is in it.
@@ -136,7 +137,7 @@ def without_arenas(
         t
         for t in tracklets
         if t.branch != kinds.ITEM
-        or is_active(t, config.select)
+        or is_active(t)
         or np.mean([*map(holds, t.frames.tolist(), t.boxes)]) < 0.5
     ]
 

@@ -12,6 +12,7 @@ from jaxvos.recipes.default.tracklet import Tracklet
 
 _REACH = 4  # Sampled frames beyond its detections for which an object may still be followed.
 _GROWTH = 1.6  # A box whose area changes by more is coming or going.
+_MUCH = 0.25  # Of all the objects' area.
 
 
 def place_keyframes(
@@ -35,7 +36,7 @@ def place_keyframes(
         is_near = (firsts - reach <= stop) & (start <= lasts + reach)
         near = [tracklets[i] for i in np.flatnonzero(is_near).tolist()]
         parts = max((stop - start) // config.min_gap, 1)
-        if not any(_comes_or_goes(tracklet, start, stop) for tracklet in near):
+        if not _come_or_go(near, start, stop):
             # Squares, since a little error is mostly texture and a lot is a change of shape.
             errors = [_warp_error(change[f], near, f) for f in range(start + 1, stop + 1)]
             parts = np.clip(np.ceil(np.square(errors).sum() / config.warp_error**2), 1, parts)
@@ -43,10 +44,11 @@ def place_keyframes(
     return keyframes
 
 
-def _comes_or_goes(tracklet: Tracklet, start: int, stop: int) -> bool:
-    """Returns whether much of the object shows on just one of two frames, beyond any warp."""
-    areas = [ops.box_area(tracklet.boxes[tracklet.frames == f]).sum() for f in (start, stop)]
-    return bool(max(areas) > _GROWTH * min(areas))
+def _come_or_go(tracklets: Sequence[Tracklet], start: int, stop: int) -> bool:
+    """Returns whether much of the objects shows on just one of two frames, beyond any warp."""
+    areas = [[ops.box_area(t.boxes[t.frames == f]).sum() for f in (start, stop)] for t in tracklets]
+    less, more = np.sort(np.reshape(areas, (-1, 2))).T
+    return bool(more[more > _GROWTH * less].sum() > _MUCH * more.sum())
 
 
 def _warp_error(change: np.ndarray, tracklets: Sequence[Tracklet], frame: int) -> float:

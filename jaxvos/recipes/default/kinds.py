@@ -1,4 +1,4 @@
-"""How readily the detector confuses two classes, and which of its classes carry people."""
+"""How readily the detector confuses two classes."""
 
 import functools
 from collections.abc import Container, Iterable, Mapping, Sequence
@@ -14,10 +14,8 @@ NAMELESS = "object"
 PERSON, ANIMAL, VEHICLE, GEAR, FIXTURE, ITEM, BACKGROUND = names.BRANCHES
 VAGUE = NAMELESS, ANIMAL, VEHICLE
 THINGS = VEHICLE, GEAR, ITEM
-CABIN = frozenset({"car", "airplane", "bus", "train", "truck", "boat"})
-MOUNT = frozenset({"bicycle", "motorcycle", "horse", "elephant"})
 
-_CONFUSION = 0.6  # Of two animals, or of two cabins.
+_CONFUSION = 0.6  # Of two animals, or of two vehicles.
 
 
 @functools.cache
@@ -35,8 +33,8 @@ def among(kind: Container[str], labels: Iterable[str]) -> np.ndarray:
 
 def confusion(labels: Sequence[str] | np.ndarray) -> np.ndarray:
     """Returns, for each pair of names, how readily the detector gives one object both."""
-    animal, cabin = among([ANIMAL], map(branch_of, labels)), among(CABIN, labels)
-    akin = np.outer(animal, animal) | np.outer(cabin, cabin)
+    branches = np.array([*map(branch_of, labels)])
+    akin = np.equal.outer(branches, branches) & among((ANIMAL, VEHICLE), branches)
     return np.maximum(np.equal.outer(labels, labels), _CONFUSION * akin)
 
 

@@ -21,10 +21,11 @@ from jaxvos.vision import windows
 from jaxvos.vision.batching import bucket
 from jaxvos.vision.flow import Flow, dense_flow, grey
 from jaxvos.vision.labels import paste_labels
-from jaxvos.vision.masks import MAX_LOGIT, SoftMask
+from jaxvos.vision.masks import SoftMask
 from jaxvos.vision.warping import Source, interpolate
 
 _SMALLEST_WINDOW = 0.2  # As a share of the frame's shorter side.
+_COARSEST, _MOST_WINDOWS = 6.0, 4  # Of `windows.share_windows`.
 _ERROR_BLUR = 7  # Pixels.
 _FLOOR = 1e-3  # Added to each label's probability, so that the frame's edges can overrule it.
 
@@ -72,40 +73,48 @@ def paint(
         held = {frame: image for frame, image in held.items() if frame >= before[0]}
         while after[0] in needed and after[0] not in held:
             held.update([next(images)])
-        if before[1] or after[1]:
-            yield from _paint_span(before, after, frames, held, ids, clip.size, flow, config)
-        else:
-            yield from (np.zeros(clip.size[::-1], np.uint16) for _ in frames)
+        either = {**before[1], **after[1]}
+        keys, output = [*either], (np.zeros(clip.size[::-1], np.uint16) for _ in frames)
+        boxes = [
+            windows.hull([side[i].box for _, side in (before, after) if i in side]) for i in keys
+        ]
+        groups = windows.share_windows(
+            np.reshape(boxes, (-1, 4)), coarsest=_COARSEST, free=config.side, most=_MOST_WINDOWS
+        )
+        for group in groups:
+            members = {keys[i]: either[keys[i]] for i in group}
+            output = _paint_span(before, after, members, frames, held, ids, output, flow, config)
+        yield from output
 
 
 def _paint_span(
     before: Keyframe,
     after: Keyframe,
+    members: Mapping[int, SoftMask],
     frames: range,
     images: Mapping[int, np.ndarray],
     ids: Mapping[int, int],
-    output_size: tuple[int, int],
+    output: Iterator[np.ndarray],
     flow: Flow,
     config: FrozenConfigDict,
 ) -> Iterator[np.ndarray]:
-    (start, _), (stop, _), either = before, after, {**before[1], **after[1]}
-    size = images[stop].shape[1::-1]
-    # Smaller objects lie on top: SAM 2's mask of a motorcycle often includes its rider.
-    layers = sorted(either, key=lambda i: either[i].area)
+    """Adds the tracks that share a window, each given by one of its masks, to each map of ids."""
+    (start, _), (stop, _) = before, after
+    size, layers = images[stop].shape[1::-1], sorted({ids[i] for i in members})
 
     def canvas(frame: int, masks: Mapping[int, SoftMask]) -> _Canvas:
-        boxes = np.stack([masks.get(i, either[i]).box for i in layers])
+        boxes = np.stack([masks.get(i, mask).box for i, mask in members.items()])
         window = windows.window_around(boxes, size, margin=config.margin, smallest=_SMALLEST_WINDOW)
         image = windows.crop(images[frame], window, config.side)
-        logits = np.full((bucket(len(layers), 1), config.side, config.side), -MAX_LOGIT, "f4")
-        for row, i in enumerate(layers):
-            if i in masks:
-                logits[row] = _grown(masks[i].logits(window, config.side), config.bias)
-        return _Canvas(window, image, grey(image), _sigmoid(logits))
+        shares = np.zeros((bucket(len(layers), 1), config.side, config.side), np.float32)
+        for i in sorted(members.keys() & masks.keys()):
+            logits = _grown(masks[i].logits(window, config.side), config.bias)
+            shares[layers.index(ids[i])] += 1 / (1 + np.exp(-logits))
+        return _Canvas(window, image, grey(image), jnp.asarray(shares))
 
     last = canvas(*after)
     first = canvas(*before) if start < stop else last
-    for frame in frames:
+    for frame, labels in zip(frames, output, strict=True):
         window, image, _, masks = last
         if frame < stop:
             progress = (frame - start) / (stop - start)
@@ -117,9 +126,8 @@ def _paint_span(
             ]
             masks = interpolate(luma, sources, config.error_scale, _ERROR_BLUR)
         marginals = np.asarray(_mean_field(masks, image, config.smoothness, config.iterations))
-        labels = np.zeros(output_size[::-1], np.uint16)
-        scores = zip([0, *(ids[i] for i in layers)], marginals, strict=False)
-        paste_labels(labels, window * np.tile(np.divide(output_size, size), 2), scores)
+        scale = np.tile(np.divide(labels.shape[::-1], size), 2)
+        paste_labels(labels, window * scale, zip([0, *layers], marginals, strict=False))
         yield labels
 
 
@@ -131,18 +139,11 @@ def _grown(logits: np.ndarray, bias: float) -> np.ndarray:
     return logits + (bias if is_seeded.all() else bias * is_seeded[regions])
 
 
-_sigmoid = jax.jit(jax.nn.sigmoid)
-
-
 @functools.partial(jax.jit, static_argnames="iterations")
 def _mean_field(
     masks: jax.Array, image: jax.Array, smoothness: float, iterations: int
 ) -> jax.Array:
-    """Returns the marginals of the background and of each soft mask. The first lies on top."""
-    shares, uncovered = [], jnp.ones(masks.shape[1:])
-    for mask in masks:
-        shares.append(uncovered * mask)
-        uncovered *= 1 - mask
-    unary = -jnp.log(jnp.stack([uncovered, *shares]) + _FLOOR)
+    """Returns the marginals of the background and of each soft mask."""
+    unary = -jnp.log(jnp.vstack([jnp.maximum(1 - masks.sum(0, keepdims=True), 0), masks]) + _FLOOR)
     energy = ops.PottsEnergy(unary, ops.contrast_weights(image, strength=smoothness))
     return ops.mean_field_marginals(energy, iterations=iterations)

@@ -21,9 +21,12 @@ from jaxvos.recipes.default.discover import ScanState, Timeline, link
 from jaxvos.recipes.default.keyframes import place_keyframes
 from jaxvos.recipes.default.merging import merge
 from jaxvos.recipes.default.naming import Namer
+from jaxvos.recipes.default.occlusion import separate
 from jaxvos.recipes.default.painting import paint
+from jaxvos.recipes.default.reidentification import reidentify
 from jaxvos.recipes.default.search import Searcher, SearchState
 from jaxvos.recipes.default.select import select
+from jaxvos.recipes.default.targets import Target
 from jaxvos.recipes.default.tracklet import Tracklet, by_shot
 from jaxvos.vision.detection import Detections, Detector
 from jaxvos.vision.flow import Flow, dense_flow
@@ -100,9 +103,11 @@ class Default:
         advance = functools.partial(link, clip, self._detector, self._flow or dense_flow, config)
         scan = clip.resumable("scan", (config.scan, config.link), advance, ScanState.of(clip))
         examine = self._examiner(clip, namer)
-        detected = examine(scan.detected)
-        movers = examining.unexplained(self._movers(clip, scan), detected, config)
-        detected = examining.without_arenas(detected, movers, config)
+        detected = examine(examining.without_reflections(scan.detections()))
+        movers = examining.unexplained(
+            examining.without_reflections(self._movers(clip, scan)), detected
+        )
+        detected = examining.without_arenas(detected, movers)
         tracklets = examining.sift(examine(detected + movers), len(detected), namer, config)
         return tracklets + self._search(clip, scan.timeline, tracklets, namer), scan.timeline
 
@@ -124,39 +129,52 @@ class Default:
         config, size = self._config, fit_within(clip.size, self._config.working_side)
         tracking.check_crowding(plan)
         keyframes: dict[int, dict[int, SoftMask]] = {}
+        objects: dict[int, list[Target]] = {}
         owners: dict[int, int] = {}
         for shot, indices in enumerate(by_shot(plan, len(payload.shots))):
             tracklets = [plan[index] for index in indices]
             frames = place_keyframes(payload.shots[shot], payload.change, tracklets, config.track)
-            tracks = self._track(clip, size, tracklets, frames)
+            targets = self._track(clip, size, tracklets, frames)
             keyframes |= {frame: {} for frame in frames}
-            for part, whole in merge(tracklets, tracks).items():
-                owners[indices[part]] = indices[whole]
-                for frame, mask in tracks[part].items():
+            for part, whole in merge(targets).items():
+                objects.setdefault(indices[whole], []).append(targets[part])
+                for frame, mask in targets[part].masks.items():
                     keyframes[frame][indices[part]] = mask
-        kept = {owner: i for i, owner in enumerate(sorted(set(owners.values())), 1)}
-        ids = {index: kept[owner] for index, owner in owners.items()}
+                owners[indices[part]] = indices[whole]
+        same = reidentify(objects, clip.times, size, config.link)
+        kept = {owner: i for i, owner in enumerate(sorted(set(same.values())), 1)}
+        ids = {index: kept[same[owner]] for index, owner in owners.items()}
+        keyframes = {frame: separate(masks) for frame, masks in keyframes.items()}
         masks = paint(clip, size, keyframes, ids, config.paint, self._flow)
         return Segmentation(list(kept), masks, clip.masked)
 
     def _track(
         self, clip: Clip, size: tuple[int, int], tracklets: list[Tracklet], keyframes: list[int]
-    ) -> list[dict[int, SoftMask]]:
-        """Returns each of a shot's tracklets' masks, by the keyframes on which it is in view."""
+    ) -> list[Target]:
+        """Returns each of a shot's tracklets' target, with its masks from both directions."""
         config = self._config.track
         tracker = tracking.KeyframeTracker(clip, size, self._tracker, config)
-        inputs = config, size, keyframes, [(t.frames, t.boxes, t.confidences) for t in tracklets]
-        tracks: list[dict[int, SoftMask]] = [{} for _ in tracklets]
-        for direction in (-1, 1) if tracklets else ():
-            state = clip.resumable(
-                f"track {keyframes[0]} {direction}",
-                inputs,
-                functools.partial(tracker.advance, keyframes[::direction]),
-                tracker.start(tracklets, keyframes[0], direction),
+
+        def follow(some: list[Tracklet], direction: int) -> list[Target]:
+            if not some:
+                return []
+            inputs = (
+                config,
+                size,
+                keyframes,
+                [(t.frames, t.boxes, t.confidences, t.classes) for t in some],
             )
-            for track, target in zip(tracks, state.targets, strict=True):
-                track |= target.masks
-        return tracks
+            advance = functools.partial(tracker.advance, keyframes[::direction])
+            state = tracker.start(some, keyframes[0], direction)
+            return clip.resumable(
+                f"track {keyframes[0]} {direction}", inputs, advance, state
+            ).targets
+
+        targets = follow(tracklets, 1)
+        begun = [i for i, target in enumerate(targets) if target.masks]
+        for i, earlier in zip(begun, follow([tracklets[i] for i in begun], -1), strict=True):
+            targets[i].masks = earlier.masks | targets[i].masks
+        return targets
 
     def _examiner(self, clip: Clip, namer: Namer) -> Callable[[list[Tracklet]], list[Tracklet]]:
         """Returns `examining.examine` for one video, with each round of views as a step."""
@@ -185,7 +203,7 @@ class Default:
         changes, flowing = (
             [t for t in ts if len(t.frames) >= least] for ts in (movers, scan.movers)
         )
-        return changes + examining.unexplained(flowing, changes, config)
+        return changes + examining.unexplained(flowing, changes)
 
     def _search(
         self, clip: Clip, timeline: Timeline, tracklets: list[Tracklet], namer: Namer
@@ -206,6 +224,4 @@ class Default:
                 advance = functools.partial(searcher.advance, shot, frames)
                 inputs = shot, frames, settings
                 found += clip.resumable(f"search {frames[0]}", inputs, advance, SearchState()).found
-        return examining.unexplained(
-            [*map(namer.name, found)], [*itertools.chain(*answers)], config
-        )
+        return examining.unexplained([*map(namer.name, found)], [*itertools.chain(*answers)])

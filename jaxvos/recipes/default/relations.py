@@ -15,11 +15,10 @@ _Entries = list[tuple[np.ndarray, np.ndarray, np.ndarray]]  # Values, rows and c
 # A pair is a ramp: no at its first value, and yes at its second.
 _INSIDE = 0.6, 0.85  # The share of a box that lies in another.
 _SAME = 0.5, 0.75  # The IoU of two boxes.
-_SURE = 0.95, 0.995  # A detection's confidence.
+_SURE = 0.85, 0.97  # A tracklet's sureness.
 _PEER_RATIO = 2.5  # Of the areas of boxes of about one size.
-_RIDER_AREA = 1 / 8, 4  # The least and the most, over the mount's.
-_RIDER_INSIDE, _GEAR_INSIDE = 0.15, 0.2
-_HANDLED_SPEED = 0.1  # An item that moves faster, by a person, is in their hands.
+_TOUCHING = 0.15  # The share of a box that lies in that of what it rides or is carried by.
+_PASSENGER = 1 / 8  # The most area that one has, over the vehicle's.
 _SPEED_GAP, _SPEED_SHARE = 0.05, 0.6  # Speeds are in step if they differ by under the sum.
 
 
@@ -46,7 +45,7 @@ def relate(tracklets: Sequence[Tracklet]) -> Relations:
     owner = np.repeat(np.arange(len(tracklets)), [len(t.frames) for t in tracklets])
     frames = np.concatenate([t.frames for t in tracklets])
     boxes = np.concatenate([t.boxes for t in tracklets])
-    confidences = np.concatenate([t.confidences for t in tracklets])
+    confidences = np.array([t.sureness for t in tracklets])[owner]
     labels = np.array([t.label for t in tracklets])[owner]
     branches = np.array([t.branch for t in tracklets])[owner]
     speeds = np.array([t.speed for t in tracklets])[owner]
@@ -56,7 +55,7 @@ def relate(tracklets: Sequence[Tracklet]) -> Relations:
     attachments: _Entries = []
     order = np.argsort(frames, kind="stable")
     for rows in np.split(order, np.flatnonzero(np.diff(frames[order])) + 1):
-        attached = _attached(boxes[rows], labels[rows], branches[rows], speeds[rows])
+        attached = _attached(boxes[rows], branches[rows], speeds[rows])
         cover = _cover(boxes[rows], labels[rows], branches[rows], confidences[rows]) * ~attached
         for entries, matrix in (covers, cover), (attachments, attached):
             i, j = np.nonzero(matrix)
@@ -77,31 +76,30 @@ def _cover(
 ) -> np.ndarray:
     """Returns at [i, j] how surely box j shows object i again, or a part of it."""
     inside = np.interp(ops.box_containment(boxes, boxes).T, _INSIDE, (0, 1))
-    same = np.interp(ops.box_iou(boxes, boxes), _SAME, (0, 1))
     # Of a calf in front of its mother the detector is sure; of half a cow it is not.
     doubt = np.interp(confidences, _SURE, (1, 0))
-    passenger = np.outer(kinds.among(kinds.CABIN, labels), labels == kinds.PERSON)
+    # Two sure boxes may nearly coincide and yet be two wrestlers. Their masks will tell.
+    same = np.interp(ops.box_iou(boxes, boxes), _SAME, (0, 1)) * np.maximum.outer(doubt, doubt)
+    np.fill_diagonal(same, 1)
     # A loose, doubtful box round a surer one is the same object too, and no whole of that part.
     is_looser = (confidences < confidences[:, None]) & (kinds.confusion(labels) > 0)
     loose = inside.T * is_looser * doubt
-    part = inside * np.maximum(doubt * ~is_looser.T, passenger)
+    part = inside * np.maximum(doubt * ~is_looser.T, _passengers(boxes, branches))
     part[np.outer(branches == kinds.FIXTURE, branches != kinds.FIXTURE)] = 0  # It only lies on it.
     return np.max([same, loose, part], axis=0)
 
 
-def _attached(
-    boxes: np.ndarray, labels: np.ndarray, branches: np.ndarray, speeds: np.ndarray
-) -> np.ndarray:
-    """Returns at [i, j] whether object j goes wherever object i goes."""
-    inside, area = ops.box_containment(boxes, boxes), ops.box_area(boxes)
-    x, y = (boxes[:, :2] + boxes[:, 2:]).T / 2
-    astride = (x[:, None] > boxes[:, 0]) & (x[:, None] < boxes[:, 2]) & (y[:, None] < y)
-    least, most = np.multiply.outer(_RIDER_AREA, area)
-    fitting = (least < area[:, None]) & (area[:, None] < most) & (inside > _RIDER_INSIDE)
-    person, mount = labels == kinds.PERSON, kinds.among(kinds.MOUNT, labels)
-    gear = (branches == kinds.GEAR) | ((branches == kinds.ITEM) & (speeds > _HANDLED_SPEED))
-    rides = np.outer(person, mount) & astride & fitting
-    carries = np.outer(person, gear) & (inside.T > _GEAR_INSIDE)
+def _passengers(boxes: np.ndarray, branches: np.ndarray) -> np.ndarray:
+    """Returns at [i, j] whether j is a person who is small enough to be inside the vehicle i."""
+    area = ops.box_area(boxes)
+    is_small = np.asarray(area < _PASSENGER * area[:, None])
+    return np.outer(branches == kinds.VEHICLE, branches == kinds.PERSON) & is_small
+
+
+def _attached(boxes: np.ndarray, branches: np.ndarray, speeds: np.ndarray) -> np.ndarray:
+    """Returns at [i, j] whether one is a person, and the other touches them and keeps in step."""
+    inside, is_person = ops.box_containment(boxes, boxes), branches == kinds.PERSON
+    pairs = np.outer(~is_person, is_person)
+    pairs &= ~_passengers(boxes, branches) & (np.maximum(inside, inside.T) > _TOUCHING)
     tolerance = _SPEED_GAP + _SPEED_SHARE * np.maximum(speeds, speeds[:, None])
-    in_step = np.abs(speeds - speeds[:, None]) < tolerance
-    return (rides | rides.T | carries) & in_step
+    return (pairs | pairs.T) & (np.abs(speeds - speeds[:, None]) < tolerance)

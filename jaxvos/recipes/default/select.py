@@ -15,14 +15,17 @@ import numpy as np
 from ml_collections import FrozenConfigDict
 
 from jaxvos.recipes.base import Candidate, Choice, Keep, Subject
+from jaxvos.recipes.default import kinds
 from jaxvos.recipes.default.naming import Namer
 from jaxvos.recipes.default.neighbours import Rated, consult
 from jaxvos.recipes.default.prominence import prominence
 from jaxvos.recipes.default.recurrence import keep_recurring
 from jaxvos.recipes.default.relations import relate
-from jaxvos.recipes.default.tracklet import Belief, Tracklet
+from jaxvos.recipes.default.tracklet import Belief, Tracklet, spans_the_scene
 from jaxvos.vision.greedy import maximise
 from jaxvos.vision.vocabulary import Vocabulary
+
+_TAGGED = 0.4
 
 
 def select(
@@ -74,7 +77,10 @@ def _solve(
         revised = [alone[i].tracklet._replace(belief=beliefs[i]) for i in admitted]
         worth[rescued] = prominence(revised, relations, bool(namer.tags), own)[rescued]
     if keep == "all":
-        worth += [2 * own.opening_cost * (t.confidences.mean() >= own.confident) for t in tracklets]
+        worth += [
+            2 * own.opening_cost * _is_real(t, beliefs[i], own)
+            for i, t in zip(admitted, tracklets, strict=True)
+        ]
     if keep == "common":
         worth += 2 * own.opening_cost * (worth >= config.name.prominence)
 
@@ -90,6 +96,15 @@ def _solve(
     # What a tracklet is taken for shifts with the tags, and its masks do not depend on it.
     plan = [tracklets[i]._replace(belief=None) for i in order]
     return Choice(plan, subjects, candidates), [rated[i] for i in order]
+
+
+def _is_real(tracklet: Tracklet, belief: Belief, config: FrozenConfigDict) -> bool:
+    """Returns whether the detector is sure of it, and it is no stretch of wall, floor or table."""
+    is_alive = kinds.branch_of(tracklet.label) in (kinds.PERSON, kinds.ANIMAL)
+    is_setting = spans_the_scene(tracklet.boxes).mean() > 0.5 and not (is_alive or belief.is_tagged)
+    # A tag needs few of the detector's votes, which is too little for all that merely may be it.
+    is_named = not belief.is_tagged or belief.score > _TAGGED
+    return bool(np.median(tracklet.confidences) >= config.confident and not is_setting and is_named)
 
 
 def _candidate(rated: Rated, gain: float, kept: bool) -> Candidate:

@@ -1,55 +1,74 @@
 """Follows a shot's chosen objects over its keyframes with a mask tracker.
 
 Each object starts from its best early detection, and is tracked in each direction. The tracker
-sees a window that follows the objects, and later detections correct it.
+sees windows that follow the objects. Later detections correct a mask, its colours tell when it has
+slid onto something else, and a pixel goes to one object.
 """
 
 import dataclasses
 import itertools
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
 
+import cv2
 import numpy as np
 from ml_collections import FrozenConfigDict
 
 from jaxvos import ops
 from jaxvos.errors import VideoError
 from jaxvos.recipes.base import Clip
-from jaxvos.recipes.default.tracklet import Tracklet, cut_off
+from jaxvos.recipes.default import occlusion
+from jaxvos.recipes.default.occlusion import INSIDE, Sighting
+from jaxvos.recipes.default.targets import Target, first_prompt
+from jaxvos.recipes.default.tracklet import Tracklet
 from jaxvos.vision import windows
-from jaxvos.vision.masks import SoftMask
+from jaxvos.vision.colour import colour_histogram
+from jaxvos.vision.masks import MAX_LOGIT, SoftMask
 from jaxvos.vision.tracking import MaskTracker, Prompt, TrackedMask
 
 MAX_AT_ONCE = 256
 """The most chosen tracklets at one moment. DETR gives at most 100 boxes a frame."""
 
-# The first prompt is the earliest detection that is nearly as good as the best in a tracklet's
-# first seconds.
-_LEAD_SECONDS, _NEARLY = 2.0, 0.85
-# A detection this near in time places the window. Otherwise the last mask does, with slack on each
-# side. The window's least size is a share of the frame's shorter side.
-_GUIDE_SECONDS, _SLACK, _SMALLEST_WINDOW = 0.15, 0.2, 0.3
+_SMALLEST_WINDOW = 0.3  # As a share of the frame's shorter side.
 # A trusted detection whose box disagrees with the mask's restarts the object, if its own mask is
-# better by a margin.
-_TRUSTED, _AGREEING_IOU, _RESTART_MARGIN = 0.95, 0.7, 0.1
+# better by a margin, which is smaller if it only adds to the tracked one. At most so much of it may
+# be taken from another object.
+_TRUSTED, _AGREEING_IOU, _RESTART_MARGIN, _GROWTH_MARGIN, _TAKEN = 0.95, 0.85, 0.2, 0.05, 0.25
 _FEWEST_CELLS = 4  # A mask with fewer positive logits is out of view.
+# A mask that no detection supports must be this sure, and have this share of familiar colours.
+_SURE, _FAMILIAR = 0.5, 0.7
+_COLOUR_BINS = 8
 
 
-@dataclasses.dataclass
-class Target:
-    """An object on its way through the keyframes, in one direction."""
+class _View(NamedTuple):
+    """A window of a keyframe, the tracker's features of it, and the indices of its targets."""
 
-    tracklet: Tracklet
-    first: int  # With `last`, the frames between its first prompt and the end of its reach.
-    last: int
-    masks: dict[int, SoftMask] = dataclasses.field(default_factory=dict)  # In the order seen.
-    given: dict[int, SoftMask] = dataclasses.field(default_factory=dict)  # A user's, by frame.
-    memory: Any = None
-    unseen_sides: np.ndarray | bool = True  # Those that the frame's edge has always cut off.
+    window: np.ndarray
+    features: Any
+    members: list[int]
 
-    def last_seen(self, back: int = 0) -> int:
-        """Returns the frame of the latest mask, or of the one `back` before it if there is one."""
-        return [*itertools.islice(reversed(self.masks), back + 1)][-1]
+
+class _Keyframe(NamedTuple):
+    """A frame, the targets that are sought on it, and the box in which each is expected."""
+
+    number: int
+    time: float
+    image: np.ndarray
+    targets: dict[int, Target]
+    places: dict[int, np.ndarray]
+
+    def vet(self, k: int, tracked: TrackedMask, window: np.ndarray) -> Sighting | None:
+        """Returns a target's sighting, unless its mask is empty or has slid onto something else."""
+        target, scale = self.targets[k], np.tile(self.image.shape[1::-1], 2)
+        tracked = tracked._replace(logits=_near(tracked.logits, self.places[k], window))
+        if tracked.confidence <= 0 or np.count_nonzero(tracked.logits > 0) < _FEWEST_CELLS:
+            return None
+        mask, guide = SoftMask.of(tracked.logits, window), target.guide(self.number, self.time)
+        fit = 0.0 if guide is None else ops.box_iou(mask.box[None], guide[None] * scale).item()
+        sighting = Sighting(tracked, mask, fit, target.familiarity(_colours(self.image, mask)))
+        is_itself = tracked.confidence >= _SURE and sighting.familiarity >= _FAMILIAR
+        is_vouched = sighting.is_supported or self.number in target.given
+        return sighting if is_itself or is_vouched else None
 
 
 @dataclasses.dataclass
@@ -81,7 +100,7 @@ class KeyframeTracker:
         """Returns the state before a shot's pass forwards (1) or backwards (-1)."""
         targets, coast = [], self.config.coast
         for tracklet in tracklets:
-            start, reach = _first_prompt(tracklet), tracklet.times[[0, -1]] + (-coast, coast)
+            start, reach = first_prompt(tracklet), tracklet.times[[0, -1]] + (-coast, coast)
             earliest, latest = np.searchsorted(self.clip.times, reach).tolist()
             backwards = (earliest, start if start > shot_start else -1)
             targets.append(Target(tracklet, *((start, latest) if direction > 0 else backwards)))
@@ -94,12 +113,14 @@ class KeyframeTracker:
         images = self.clip.frames(visits[state.visited :], self.size)
         for i, image in enumerate(images, state.visited):
             frame, previous = visits[i], visits[i - 1] if i else None
-            near = [state.targets[k] for k in np.flatnonzero((firsts <= frame) & (frame <= lasts))]
-            if sought := [target for target in near if self._is_sought(target, frame)]:
+            near = np.flatnonzero((firsts <= frame) & (frame <= lasts)).tolist()
+            if sought := {k: t for k in near if self._is_sought(t := state.targets[k], frame)}:
                 self._step(sought, frame, image, previous)
-            for target in near:
+            for k in near:
+                target = state.targets[k]
+                lasts[k] = target.last
                 if i + 1 == len(visits) or not target.first <= visits[i + 1] <= target.last:
-                    target.memory = None
+                    target.memory = target.colours = None
             state.visited = i + 1
             yield state
 
@@ -110,89 +131,112 @@ class KeyframeTracker:
         if not target.masks:
             return False
         times = self.clip.times
-        undetected = np.abs(target.tracklet.times - times[frame]).min()
+        undetected = target.undetected(times[frame])
         unseen = abs(times[frame] - times[target.last_seen()])
         return min(undetected, unseen) <= self.config.patience and undetected <= self.config.coast
 
-    def _expected_boxes(self, target: Target, frame: int, previous: int | None) -> np.ndarray:
-        """Returns boxes whose hull should hold the object on this frame."""
-        tracklet, scale = target.tracklet, np.tile(self.size, 2)
-        detection = tracklet.box_at(frame) * scale
-        if previous not in target.masks:
-            return (detection if frame in tracklet.frames else scale * (0, 0, 1, 1))[None]
-        last, before = target.last_seen(), target.last_seen(1)
-        box = target.masks[last].box
-        undetected = np.abs(tracklet.times - self.clip.times[frame]).min()
-        if undetected < _GUIDE_SECONDS and tracklet.frames[0] <= frame <= tracklet.frames[-1]:
-            return np.stack([detection, _shifted(box, detection - tracklet.box_at(last) * scale)])
-        step = (box - target.masks[before].box) * (frame - last) / (last - before or 1)
-        slack = _SLACK * np.tile(box[2:] - box[:2], 2) * (-1, -1, 1, 1)
-        return np.stack([box, _shifted(box, step)]) + slack
-
     def _step(
-        self, targets: Sequence[Target], frame: int, image: np.ndarray, previous: int | None
+        self, targets: dict[int, Target], frame: int, image: np.ndarray, previous: int | None
     ) -> None:
-        """Tracks the targets, and restarts those whose masks misfit a trusted detection."""
-        config, tracker = self.config, self.tracker
-        expected = np.concatenate([self._expected_boxes(t, frame, previous) for t in targets])
-        window = windows.window_around(
-            expected, self.size, margin=config.margin, smallest=_SMALLEST_WINDOW
+        """Masks the targets on one keyframe, and has the tracker remember them."""
+        time, scale = self.clip.times[frame], np.tile(self.size, 2)
+        places = {
+            k: windows.hull(t.expected(frame, time, previous, scale)) for k, t in targets.items()
+        }
+        views = self._views(image, places)
+        keyframe = _Keyframe(frame, time, image, targets, places)
+        tracked = {k: s for view in views for k, s in self._track(view, keyframe).items()}
+        found = {k: s for view in views for k, s in self._prompt(view, keyframe, tracked).items()}
+        masks = occlusion.separate(occlusion.settle(targets, found))
+        for _, features, members in views:
+            seen = [k for k in members if k in masks]
+            sightings = [found[k].with_mask(masks[k]).tracked for k in seen]
+            memories = self.tracker.remember(features, sightings, [targets[k].memory for k in seen])
+            for k, memory in zip(seen, memories, strict=True):
+                targets[k].see(frame, masks[k], _colours(image, masks[k]), memory)
+
+    def _views(self, image: np.ndarray, places: dict[int, np.ndarray]) -> list[_View]:
+        """Returns few windows in which each target is large enough, with their features."""
+        config, keys, boxes = self.config, [*places], np.stack([*places.values()])
+        least = _SMALLEST_WINDOW * min(self.size)
+        groups = windows.share_windows(
+            boxes, coarsest=config.coarsest, free=least, most=config.windows
         )
-        (features,) = tracker.encode([windows.crop(image, window, config.side)])
-        boxes = np.stack([t.tracklet.box_at(frame) for t in targets]) * np.tile(self.size, 2)
+        frames = [
+            windows.window_around(
+                boxes[g], self.size, margin=config.margin, smallest=_SMALLEST_WINDOW
+            )
+            for g in groups
+        ]
+        features = self.tracker.encode([windows.crop(image, w, config.side) for w in frames])
+        members = ([keys[i] for i in group] for group in groups)
+        return [*itertools.starmap(_View, zip(frames, features, members, strict=True))]
 
-        def fit(i: int, mask: TrackedMask) -> float:
-            box = windows.mask_box(mask.logits > 0, window)
-            return ops.box_iou(box[None], boxes[i, None]).item() * _is_in_view(mask)
+    def _track(self, view: _View, keyframe: _Keyframe) -> dict[int, Sighting]:
+        """Returns the masks that the tracker's memories give on one window."""
+        known = [k for k in view.members if keyframe.targets[k].memory is not None]
+        masks = self.tracker.track(view.features, [keyframe.targets[k].memory for k in known])
+        found = {k: keyframe.vet(k, m, view.window) for k, m in zip(known, masks, strict=True)}
+        return {k: sighting for k, sighting in found.items() if sighting}
 
-        known = [i for i, target in enumerate(targets) if target.memory is not None]
-        tracked = tracker.track(features, [targets[i].memory for i in known])
-        found = dict(zip(known, tracked, strict=True))
-        margins = {}  # By how much a fresh mask must beat the tracked one, for those to prompt.
-        for i, target in enumerate(targets):
-            tracklet, unseen = target.tracklet, _unseen_sides(target.tracklet, frame)
-            if i not in found:
-                target.unseen_sides, margins[i] = unseen, 0.0
-            elif tracklet.confidences[tracklet.frames == frame].sum() >= _TRUSTED:
-                # SAM 2 would never add the legs of someone whom it first saw from the waist up.
-                revealed = np.any(target.unseen_sides & ~unseen)
-                target.unseen_sides &= unseen
-                if revealed or fit(i, found[i]) < _AGREEING_IOU:
-                    margins[i] = 0.0 if revealed else _RESTART_MARGIN
-        prompts = [Prompt(windows.to_canvas(boxes[i], window, config.side)) for i in margins]
-        for i, fresh in zip(margins, tracker.prompt(features, prompts), strict=True):
-            old = found.setdefault(i, fresh)
-            if fit(i, fresh) * fresh.confidence > fit(i, old) * old.confidence + margins[i]:
-                found[i] = fresh
-
-        for i, target in enumerate(targets):
-            if frame in target.given:
-                mask = target.given[frame].logits(window, config.side) > 0
-                (found[i],) = tracker.prompt(features, [Prompt(mask=mask)])
-
-        seen = [(targets[i], mask) for i, mask in found.items() if _is_in_view(mask)]
-        memories = tracker.remember(features, [m for _, m in seen], [t.memory for t, _ in seen])
-        for (target, mask), memory in zip(seen, memories, strict=True):
-            target.masks[frame], target.memory = SoftMask.of(mask.logits, window), memory
-
-
-def _is_in_view(mask: TrackedMask) -> bool:
-    return bool(mask.confidence > 0 and np.count_nonzero(mask.logits > 0) >= _FEWEST_CELLS)
-
-
-def _unseen_sides(tracklet: Tracklet, frame: int) -> np.ndarray:
-    """Returns the sides that the frame's edge cuts off. One box that falls short reveals none."""
-    row, unseen = np.searchsorted(tracklet.frames, frame), cut_off(tracklet.box_at(frame))
-    if 0 < row < len(tracklet.frames) - 1:
-        unseen |= cut_off(tracklet.boxes[[row - 1, row + 1]]).all(0)
-    return unseen
+    def _prompt(
+        self, view: _View, keyframe: _Keyframe, tracked: dict[int, Sighting]
+    ) -> dict[int, Sighting]:
+        """Returns a window's masks: the tracked ones, or those from prompts if they are better."""
+        (window, features, members), side, frame = view, self.config.side, keyframe.number
+        found, prompts = {k: tracked[k] for k in members if k in tracked}, {}
+        for k in members:
+            target, old = keyframe.targets[k], found.get(k)
+            confidence = target.tracklet.confidences[target.tracklet.frames == frame].sum()
+            if given := target.given.get(frame):
+                prompts[k] = Prompt(mask=given.logits(window, side) > 0)
+                found.pop(k, None)
+            elif confidence and (not old or (confidence >= _TRUSTED and old.fit < _AGREEING_IOU)):
+                box = target.tracklet.box_at(frame) * np.tile(self.size, 2)
+                prompts[k] = Prompt(windows.to_canvas(box, window, side))
+        masks = self.tracker.prompt(features, [*prompts.values()])
+        for k, mask in zip(prompts, masks, strict=True):
+            fresh, others = keyframe.vet(k, mask, window), (s for i, s in tracked.items() if i != k)
+            old, is_new = found.get(k), not keyframe.targets[k].masks or prompts[k].box is None
+            if fresh and (is_new or (_is_better(fresh, old) and not _takes(fresh, old, others))):
+                found[k] = fresh
+        return found
 
 
-def _first_prompt(tracklet: Tracklet) -> int:
-    merit = tracklet.quality[tracklet.times <= tracklet.times[0] + _LEAD_SECONDS]
-    return int(tracklet.frames[np.argmax(merit >= _NEARLY * merit.max())])
+def _is_better(fresh: Sighting, old: Sighting | None) -> bool:
+    """Returns whether a detection's mask is clearly better than the tracked one, if there is one.
+
+    The detection may have been linked wrongly, so a stranger does not replace a familiar mask.
+    """
+    if old is None:
+        return True
+    if old.mask.share_in(fresh.mask) > INSIDE:
+        return fresh.merit > old.merit + _GROWTH_MARGIN
+    is_familiar = fresh.familiarity >= min(old.familiarity, _FAMILIAR)
+    return is_familiar and fresh.merit > old.merit + _RESTART_MARGIN
 
 
-def _shifted(box: np.ndarray, step: np.ndarray) -> np.ndarray:
-    """Returns a box moved as far as `step`, the difference of two boxes, moves a centre."""
-    return box + np.tile(step.reshape(2, 2).mean(0), 2)
+def _takes(fresh: Sighting, old: Sighting | None, others: Iterable[Sighting]) -> bool:
+    """Returns whether much of a detection's mask is another object's, as the tracked one is not."""
+    return any(
+        fresh.mask.share_in(other.mask) > _TAKEN + (old.mask.share_in(other.mask) if old else 0)
+        and (old or other.mask.share_in(fresh.mask) > INSIDE)
+        for other in others
+        if other.is_supported or other.familiarity > fresh.familiarity
+    )
+
+
+def _colours(image: np.ndarray, mask: SoftMask) -> np.ndarray:
+    return colour_histogram(image, mask.window, mask.own_logits() > 0, bins=_COLOUR_BINS)
+
+
+def _near(logits: np.ndarray, place: np.ndarray, window: np.ndarray) -> np.ndarray:
+    """Returns the logits without the islands that lie wholly outside a box, but for the largest."""
+    count, regions, stats, _ = cv2.connectedComponentsWithStats((logits > 0).view(np.uint8))
+    if count <= 2:
+        return logits
+    boxes = np.hstack([stats[:, :2], stats[:, :2] + stats[:, 2:4]])
+    box = windows.to_canvas(place, window, len(logits))
+    is_stray = np.asarray(ops.box_intersection(boxes, box[None]))[:, 0] <= 0
+    is_stray[[0, 1 + stats[1:, 4].argmax()]] = False
+    return np.where(is_stray[regions], -MAX_LOGIT, logits).astype(logits.dtype)

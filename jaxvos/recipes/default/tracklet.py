@@ -96,6 +96,15 @@ class Tracklet(NamedTuple):
         return max(self.classes.values())
 
     @property
+    def sureness(self) -> float:
+        """The detector's confidence in its better views, or 0 if that is in another sort of thing.
+
+        A crop of a backpack shows a person too, and so the vocabulary may take it for one.
+        """
+        is_overruled = self.branch == kinds.PERSON != kinds.branch_of(self.label)
+        return 0.0 if is_overruled else float(np.quantile(self.confidences, 0.9))
+
+    @property
     def branch(self) -> str:
         """Of the vocabulary: that of its belief, or else of its `label`."""
         return self.belief.branch if self.belief else kinds.branch_of(self.label)

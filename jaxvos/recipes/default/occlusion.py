@@ -1,0 +1,117 @@
+"""Settles whose the pixels are that several objects claim on one keyframe."""
+
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from jaxvos import ops
+from jaxvos.recipes.default.targets import Target
+from jaxvos.recipes.default.tracklet import Tracklet
+from jaxvos.vision.masks import SoftMask
+from jaxvos.vision.tracking import TrackedMask
+
+INSIDE = 0.8
+"""A mask lies in another if this share of it does."""
+
+_SUPPORT = 0.3  # The IoU of a mask's box with a detection that supports it.
+_SURE = 0.85  # Of an object, and of its class.
+
+
+class Sighting(NamedTuple):
+    """A target's mask on a keyframe.
+
+    Attributes:
+        fit: Its box's IoU with the target's detection, or 0 if there is none.
+        familiarity: Of its colours, to the target.
+    """
+
+    tracked: TrackedMask
+    mask: SoftMask
+    fit: float
+    familiarity: float
+
+    def with_mask(self, mask: SoftMask) -> Self:
+        """Returns it with what is left of its mask, once others have taken their pixels."""
+        if mask is self.mask:
+            return self
+        return self._replace(tracked=self.tracked._replace(logits=mask.own_logits()), mask=mask)
+
+    @property
+    def is_supported(self) -> bool:
+        """Whether the detector sees the object there too."""
+        return self.fit >= _SUPPORT
+
+    @property
+    def merit(self) -> float:
+        """How good a mask it is, to the detector and to the tracker."""
+        return self.fit * self.tracked.confidence
+
+
+def may_be_part(part: Tracklet) -> bool:
+    """Returns whether a tracklet whose mask lies in another's is likely a part of that object.
+
+    The detector is unsure of a skirt that it takes for an umbrella, and of half a cow. Of a rider,
+    or of the nearer of two wrestlers, it is sure.
+    """
+    return part.sureness < _SURE or part.probability < _SURE * part.confidences.mean()
+
+
+def settle(targets: Mapping[int, Target], found: Mapping[int, Sighting]) -> dict[int, SoftMask]:
+    """Returns the masks of the targets that are really in view.
+
+    Of two masks that coincide, one is of a hidden object that has slid onto the other, or is the
+    first of a tracklet that continues the other, which then takes it over.
+    """
+    masks = {k: sighting.mask for k, sighting in found.items()}
+
+    def standing(k: int) -> float:
+        past = targets[k].masks
+        last = past[targets[k].last_seen()].box if past else np.zeros(4)
+        steadiness = ops.box_iou(last[None], found[k].mask.box[None]).item()
+        return found[k].merit + found[k].familiarity + steadiness
+
+    for small, large, inside, around in _overlaps(dict(masks)):
+        if inside < INSIDE or small not in masks or large not in masks:
+            continue
+        if around >= INSIDE:
+            old, new = sorted((small, large), key=lambda k: (not targets[k].masks, k))
+            if not targets[new].masks and targets[old].may_be(targets[new]):
+                targets[old].take_over(targets[new])
+                del masks[new]
+            else:
+                del masks[min(small, large, key=standing)]
+        elif found[large].is_supported and not found[small].is_supported:
+            del masks[small]
+        elif not (targets[small].masks and targets[large].masks) and may_be_part(
+            targets[small].tracklet
+        ):
+            targets[small].whole = large
+    return masks
+
+
+def separate(masks: Mapping[int, SoftMask]) -> dict[int, SoftMask]:
+    """Returns the masks with each pixel in one of them at most. Those left empty are left out.
+
+    A pixel goes to the higher logit. But a mask that lies in another keeps all its pixels, since
+    the tracker's mask of a motorcycle often includes its rider, and surely so.
+    """
+    logits: dict[int, np.ndarray] = {}
+    for small, large, inside, _ in _overlaps(masks):
+        for k, rival in [(large, small)] + [(small, large)] * (inside < INSIDE):
+            own = masks[k].own_logits()
+            theirs = masks[rival].logits(masks[k].window, len(own))
+            most = -theirs if inside >= INSIDE else own - np.maximum(theirs, 0)
+            logits[k] = np.minimum(logits.get(k, own), most)
+    masks = {k: SoftMask.of(logits[k], m.window) if k in logits else m for k, m in masks.items()}
+    return {k: mask for k, mask in masks.items() if mask.area}
+
+
+def _overlaps(masks: Mapping[int, SoftMask]) -> Iterator[tuple[int, int, float, float]]:
+    """Yields each pair that overlaps, the smaller first, and the share of each in the other."""
+    keys = sorted(masks, key=lambda k: masks[k].area)
+    boxes = np.reshape([masks[k].box for k in keys], (-1, 4))
+    for i, j in zip(*np.nonzero(np.triu(ops.box_intersection(boxes, boxes), 1)), strict=True):
+        small, large = masks[keys[i]], masks[keys[j]]
+        if inside := small.share_in(large):
+            yield keys[i], keys[j], inside, inside * small.area / large.area

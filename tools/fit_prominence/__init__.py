@@ -1,0 +1,1 @@
+"""Fits the default recipe's model of prominence."""
