@@ -21,6 +21,7 @@ from jaxvos.recipes.base import Candidate
 __all__ = ["Masks", "Results", "TrackedObject", "VideoResult"]
 
 _SHOWN = 6  # The videos of a collection that a notebook plays.
+_FLICKER = 0.2  # Seconds. Two masks this close in time belong to one visit, whatever lies between.
 
 
 class Masks(Sequence[np.ndarray]):
@@ -87,6 +88,12 @@ class VideoResult:
         """The objects in a few words, such as "person ×2, horse"."""
         counts = collections.Counter(item.class_name for item in self.objects).items()
         return ", ".join(f"{name} ×{n}" if n > 1 else name for name, n in counts) or "nothing"
+
+    def visits(self, item: TrackedObject) -> list[np.ndarray]:
+        """Returns an object's frames, split wherever it is gone for more than a flicker."""
+        steps = np.diff(self.times[item.frames]).round(3)
+        gaps = np.flatnonzero((np.diff(item.frames) > 1) & (steps > _FLICKER))
+        return np.split(item.frames, gaps + 1) if len(item.frames) else []
 
     def overlay(self, frame: int) -> np.ndarray:
         """Returns a frame with its objects drawn on it, as uint8 RGB `[H, W, 3]`."""

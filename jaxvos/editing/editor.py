@@ -1,7 +1,6 @@
 """The edits, as the command line, the review page and Python all make them."""
 
 import contextlib
-import difflib
 import functools
 import os
 from collections.abc import Callable, Iterator, Sequence
@@ -24,7 +23,7 @@ from jaxvos.io.atomic import checksum
 from jaxvos.io.drawing import draw_objects
 from jaxvos.io.tracks import TrackedObject, in_pixels
 from jaxvos.report import thumbnails
-from jaxvos.results import VideoResult, some_of
+from jaxvos.results import VideoResult
 from jaxvos.runner.collect import result_from
 from jaxvos.runner.frames import Frames
 from jaxvos.runner.history import History
@@ -65,11 +64,7 @@ class Editor:
         progress: bool | Callable[[str, float], None] = True,
     ) -> None:
         self._folder, self._name = FinishedFolder(Path(folder).absolute()), video
-        if video not in (names := self._folder.record()["videos"]):
-            nearest = some_of(difflib.get_close_matches(video, names, cutoff=0))
-            raise UsageError(
-                f"{folder} has no result for {video!r}; the nearest: {nearest or 'none'}"
-            )
+        stored.check_listed(Path(folder), video, self._folder.record()["videos"])
         is_given = source is None or isinstance(source, str | os.PathLike | Video)
         self._override = source if is_given else ArrayVideo(source, video)
         self._config, self._progress = config, progress

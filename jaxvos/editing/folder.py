@@ -34,14 +34,8 @@ class FinishedFolder:
 
     def record(self) -> dict[str, Any]:
         """Returns the run record, with each of `videos`, `failures`, `tags` and `edited`."""
-        path = next(filter(Path.is_file, (self.root / stored.RECORD, self._pending)), None)
-        if path is None:
-            raise UsageError(f"{self.root} is not an output folder: it has no {stored.RECORD}")
-        with stored.reading(path, "run") as record:
-            if not record["finished"]:
-                raise UsageError(
-                    f"{self.root}: the run has not finished; run its command again first"
-                )
+        is_lost = self._pending.exists() and not (self.root / stored.RECORD).exists()
+        with stored.reading_finished(self._pending.parent if is_lost else self.root) as record:
             if not all(map(stays_below, record["videos"])):
                 raise ValueError("a video's name leads out of the folder")
             return record | {

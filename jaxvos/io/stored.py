@@ -1,10 +1,11 @@
 """Where an output folder keeps its files, and reading the JSON among them."""
 
 import contextlib
+import difflib
 import hashlib
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -70,3 +71,22 @@ def reading(path: Path, kind: str) -> Iterator[dict[str, Any]]:
     except (OSError, *_MALFORMED) as error:
         cause = f"{type(error).__name__}: {error}"
         raise UsageError(f"{path}: not a readable {kind} file: {cause}") from error
+
+
+@contextlib.contextmanager
+def reading_finished(root: Path) -> Iterator[dict[str, Any]]:
+    """Like `reading`, for the record of a run that has finished."""
+    if not (root / RECORD).is_file():
+        raise UsageError(f"{root} is not an output folder of `segment`: it has no {RECORD}")
+    with reading(root / RECORD, "run") as record:
+        if not record["finished"]:
+            raise UsageError(f"{root}: the run has not finished; run its command again first")
+        yield record
+
+
+def check_listed(root: Path, video: str, names: Collection[str]) -> None:
+    """Raises `UsageError` unless a video is among an output folder's finished ones."""
+    if video not in names:
+        nearest = difflib.get_close_matches(str(video), names, n=1, cutoff=0)
+        hint = f"; the nearest is {nearest[0]!r}" if nearest else ""
+        raise UsageError(f"{root} has no finished video {video!r}{hint}")

@@ -223,7 +223,7 @@ def _parse(tracks: dict[str, Any], root: Path, name: str, edited: bool) -> Store
         )
     if any(Path(stem).name != stem or "\0" in stem for stem in stems):
         raise ValueError("a stem is not a file's name")
-    size = _size(tracks["size"])
+    size, frames = _size(tracks["size"]), range(len(stems))
     return StoredVideo(
         root,
         name,
@@ -234,7 +234,7 @@ def _parse(tracks: dict[str, Any], root: Path, name: str, edited: bool) -> Store
         images,
         numbers,
         int(tracks["source_frames"]),
-        [_tracklet(entry, range(len(stems)), size) for entry in tracks["tracklets"]],
+        [_tracklet(entry, frames, size) for entry in tracks["tracklets"]],
         str(tracks["damage"]) if "damage" in tracks else None,
         edited,
         tuple(tracks["clock"][t] for t in frames) if "clock" in tracks else None,

@@ -7,8 +7,6 @@ from collections.abc import Container
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from jaxvos.io import atomic_path, stored
 from jaxvos.io.drawing import overlay_color
 from jaxvos.io.tracks import TrackedObject
@@ -51,13 +49,12 @@ def describe(name: str, result: VideoResult, *, has_overlay: bool, edited: bool)
         return {"frame": view.frame, "thumbnail": link(view.path(name, result))} if view else {}
 
     def kept(item: TrackedObject) -> dict[str, object]:
-        visits = np.split(item.frames, np.flatnonzero(np.diff(item.frames) > 1) + 1)
         return {
             "id": item.id,
             "name": item.class_name,
             "kind": item.kind,
             "score": round(round(item.score, 4), 2),  # As if read from the tracks file.
-            "spans": [span(frames[0], frames[-1]) for frames in visits if len(frames)],
+            "spans": [span(frames[0], frames[-1]) for frames in result.visits(item)],
             "colour": bytes(overlay_color(item.id)).hex(),
             **pictured(thumbnails.object_view(item)),
         }

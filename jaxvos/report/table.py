@@ -4,8 +4,6 @@ import csv
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
-import numpy as np
-
 from jaxvos.io import atomic_path
 from jaxvos.results import Results, VideoResult
 
@@ -20,7 +18,6 @@ _VISIT_COLUMNS = (
     *("start_clock", "end_clock"),
 )
 _FORMULA = ("=", "+", "-", "@")
-_FLICKER = 0.2  # Seconds. Two masks this close in time belong to one visit, whatever lies between.
 
 
 def write_table(path: Path, results: Results, tags: Mapping[str, Sequence[str]]) -> None:
@@ -59,10 +56,8 @@ def _classes(result: VideoResult, tags: Sequence[str]) -> Iterator[_Row]:
 
 
 def _visits(result: VideoResult) -> Iterator[_Row]:
-    for item in filter(lambda item: len(item.frames), result.objects):
-        steps = np.diff(result.times[item.frames]).round(3)
-        gaps = np.flatnonzero((np.diff(item.frames) > 1) & (steps > _FLICKER))
-        for frames in np.split(item.frames, gaps + 1):
+    for item in result.objects:
+        for frames in result.visits(item):
             row: _Row = {"id": item.id, "class": item.class_name, "kind": item.kind}
             row["score"] = round(item.score, 4)
             for edge, frame in ("start", frames[0]), ("end", frames[-1]):

@@ -27,6 +27,7 @@ from jaxvos.runner.store import WorkStore
 from jaxvos.runner.tasks import SegmentJob, Task
 
 _TABLE, _VISITS, _PAGE = "summary.csv", "objects.csv", "index.html"
+_SHARED = _TABLE, _VISITS, _PAGE, stored.RECORD  # The files that are of all videos.
 
 _log = logging.getLogger(__name__)
 
@@ -155,7 +156,7 @@ class OutputFolder:
                 self._read_edited(name, results, videos.get(name))
             else:
                 self._aside.put(name)
-        self._keep_edits_of(_TABLE, _VISITS, _PAGE, stored.RECORD)
+        self._keep_edits_of(*_SHARED)
         results.aside.update(self._aside.moved)
         results.warnings.extend(self._warnings)
 
@@ -174,7 +175,7 @@ class OutputFolder:
         self, record: Mapping[str, object], results: Results, tags: Mapping[str, Sequence[str]]
     ) -> None:
         """Writes the collection's files again, after an edit."""
-        self._keep_edits_of(_TABLE, _PAGE, stored.RECORD)
+        self._keep_edits_of(*_SHARED)
         self._report(record, results, tags)
         while self._warnings:
             _log.warning("%s", self._warnings.pop(0))
@@ -233,7 +234,7 @@ class OutputFolder:
             shutil.rmtree(staging, ignore_errors=True)
         record = {"format": stored.FORMAT, "finished": finished, **record}
         write_json(staging / stored.RECORD, record)
-        names = (_TABLE, _VISITS, _PAGE, stored.RECORD) if finished else (stored.RECORD,)
+        names = _SHARED if finished else (stored.RECORD,)
         files = self._ledger[COLLECTION].files | {name: checksum(staging / name) for name in names}
         self._ledger.publish(Entry(COLLECTION, files, staging.name, {}))
 

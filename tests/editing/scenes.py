@@ -100,9 +100,12 @@ def check_agreement(out):
     rows = csv.DictReader((out / "summary.csv").read_text().splitlines())
     counted = [row["class"] for row in rows for _ in range(int(row["count"]))]
     assert counted == sorted(o["class"] for o in objects)
+    visits = csv.DictReader((out / "objects.csv").read_text().splitlines())
+    names = {o["id"]: o["class"] for o in objects}
+    assert {int(row["id"]): row["class"] for row in visits} == names
     text = (out / "index.html").read_text().partition('/json">')[2].partition("</script>")[0]
     (video,) = json.loads(text)["videos"]
-    assert {o["id"]: o["name"] for o in video["objects"]} == {o["id"]: o["class"] for o in objects}
+    assert {o["id"]: o["name"] for o in video["objects"]} == names
     shown = {item["thumbnail"] for item in video["objects"] + video["dropped"]}
     assert shown == {path.relative_to(out).as_posix() for path in out.glob("thumbnails/a/*")}
 

@@ -173,7 +173,7 @@ def test_undo_restores_every_file_byte_for_byte(original, tmp_path_factory, edit
 @pytest.mark.parametrize(
     ("flags", "said"),
     [
-        ("b --undo", "no result for 'b'; the nearest: 'a'"),
+        ("b --undo", "no finished video 'b'; the nearest is 'a'"),
         ("a --undo", "no edit to undo"),
         ("a --object=4 --delete", "no object 4"),
         ("a --object=0 --delete", "no object 0"),

@@ -1,7 +1,6 @@
 """A finished run's shapes, a frame or an object at a time."""
 
 import collections
-import difflib
 import logging
 import tempfile
 from collections.abc import Callable, Collection, Iterator, Sequence
@@ -72,19 +71,14 @@ def by_object(
 
 def read_run(root: Path, only: Collection[str] | None = None) -> list[StoredVideo]:
     """Returns an output folder's finished videos, or `only` some, in the order of their names."""
-    if not (root / stored.RECORD).is_file():
-        raise UsageError(f"{root} is not an output folder of `segment`: it has no {stored.RECORD}")
-    with stored.reading(root / stored.RECORD, "run") as record:
-        if not record["finished"]:
-            raise UsageError(f"{root}: the run has not finished; run its command again first")
+    with stored.reading_finished(root) as record:
         names, failures = sorted(map(str, record["videos"])), len(record["failures"])
         edited = set(record.get("edited", ()))
     if not names:
         raise UsageError(f"{root}: every video of the run failed, so there is nothing to export")
     if only is not None:
         for name in set(only).difference(names):
-            (nearest,) = difflib.get_close_matches(str(name), names, n=1, cutoff=0)
-            raise UsageError(f"{root} has no finished video {name!r}; the nearest is {nearest!r}")
+            stored.check_listed(root, name, names)
         names = sorted(only)
     elif failures:
         _log.warning("%s: the videos that failed (%d) are left out", root, failures)

@@ -21,6 +21,7 @@ from jaxvos.models import sam2
 from jaxvos.models.detector import DetrDetector
 from jaxvos.models.tracker import Sam2Tracker
 from jaxvos.recipes.base import Clip
+from jaxvos.recipes.default.cues import Cues
 from jaxvos.recipes.default.discover import ScanState, link
 from jaxvos.recipes.default.keyframes import place_keyframes
 from jaxvos.recipes.default.painting import paint
@@ -321,7 +322,7 @@ def _brushed(mask: np.ndarray, click: Click, radius: float) -> np.ndarray:
 def _still(box: np.ndarray, frames: np.ndarray, clip: Clip) -> Tracklet:
     """Returns a sure tracklet that has one box on all these frames."""
     boxes, confidences = np.tile(box, (len(frames), 1)), np.ones(len(frames))
-    return Tracklet(0, frames, clip.times[frames], boxes, confidences, 0.0, {}, np.zeros(1))
+    return Tracklet(0, frames, clip.times[frames], boxes, confidences, Cues(), {}, np.zeros(1))
 
 
 def _no_detections(images: Sequence[np.ndarray]) -> list[Detections]:
