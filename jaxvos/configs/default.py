@@ -52,7 +52,7 @@ def get_config() -> ConfigDict:
                 # The coefficients of the model that gives a tracklet's chance of being a subject.
                 "prominence": json.loads(PROMINENCE.read_bytes()),
                 # A tracklet is kept if it covers this much prominence.
-                "opening_cost": 0.5,
+                "opening_cost": 0.4,
                 # How many tracklets of other videos are consulted.
                 "neighbours": 3,
                 # They are sought among at most this many of the collection's prominent ones.

@@ -19,7 +19,7 @@ from jaxvos.configs.default import PROMINENCE
 from jaxvos.recipes.default import Default
 from tools import experiments
 from tools.fit_prominence import regression
-from tools.fit_prominence.examples import Example, examples
+from tools.fit_prominence.examples import Example, emptied, examples
 
 _DATA = flags.DEFINE_string("data", None, "The development data.")
 _LEFT_OUT = flags.DEFINE_string("left_out", None, "A file for each clip's own coefficients.")
@@ -29,7 +29,7 @@ _PLAN = experiments.load("fit_prominence")
 
 def write(found: Sequence[Example], model: Path, left_out: Path | None) -> None:
     """Fits the examples, and writes the model and its folds."""
-    table = regression.tabulate(found)
+    table = regression.tabulate([*found, *emptied(found)])
     used = regression.choose_features(table, _PLAN)
     folds, loss = regression.fit(table, used, _PLAN)
     *others, whole = (
@@ -37,7 +37,7 @@ def write(found: Sequence[Example], model: Path, left_out: Path | None) -> None:
     )
     model.write_text(json.dumps(whole, indent=2) + "\n")
     if left_out:
-        left_out.write_text(json.dumps(dict(zip((e.name for e in found), others, strict=True))))
+        left_out.write_text(json.dumps(dict(zip((e.name for e in found), others, strict=False))))
     print(f"{len(table.labels)} tracklets in {len(found)} clips; left-out log loss {loss:.3f}")
 
 

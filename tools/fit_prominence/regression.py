@@ -17,7 +17,7 @@ from jaxvos.recipes.default.prominence import features
 from jaxvos.recipes.default.relations import relate
 from tools.fit_prominence.examples import Example
 
-_FALSE_OBJECT = 0.25  # Its least weight.
+_FALSE, _MISSED = 0.25, 0.75  # The least weights of such objects.
 
 
 class Table(NamedTuple):
@@ -55,8 +55,9 @@ def tabulate(examples: Sequence[Example]) -> Table:
         # A glimpse of a subject that another tracklet follows would only be a second id.
         own = np.where((own == 1) & _is_glimpse(tracklets, own == 1), 0, own)
         labels.append(np.where(is_part, np.nan, own))
-        # A small piece of a subject is little loss, but a false object is always a fault.
-        share = np.maximum(sizes / sizes.max(), _FALSE_OBJECT * (own == 0))
+        # A brief piece of a subject is little loss. A false or a missed object is always a fault.
+        stays = np.exp(columns[-1]["time in view"])
+        share = np.maximum(sizes / sizes.max(), np.where(own == 0, _FALSE, _MISSED * stays))
         weights.append(share / max(np.sqrt(share.sum() / 4), 1))
     clips = np.repeat(np.arange(len(examples)), [*map(len, labels)])
     known = ~np.isnan(np.hstack(labels))
@@ -83,7 +84,7 @@ def fit(table: Table, used: np.ndarray, plan: ConfigDict) -> tuple[np.ndarray, f
     """Returns each fold's coefficients for the `used` features, and the loss on what it left out."""
     centre, spread = table.values.mean(0), table.values.std(0)
     centre[0], spread[0] = 0, 1
-    spread = np.maximum(spread, 1e-6)
+    spread = np.maximum(spread, 0.3)  # So that a rare feature gets no large coefficient cheaply.
     standard = (table.values - centre) / spread * used
     weights = table.fitted * table.weights
     folds = np.array(_descend(standard, table.labels, weights, plan.decay, plan.steps)) / spread

@@ -17,6 +17,7 @@ _STRETCH, _MODELLED = 16, 5  # Sampled frames that share a background, and those
 # A change passes so many grey levels, and so many times the background's own unrest nearby.
 _CONTRAST, _UNREST = 20, 6
 _FEWEST_PIXELS, _MOST_REGIONS = 12, 16
+_SHIFT = 0.25  # Of a box's size.
 _LIGHTING = 0.25  # A frame of which more has changed shows a change of light.
 
 
@@ -72,7 +73,17 @@ def with_box_speed(tracklet: Tracklet) -> Tracklet:
     """Returns a fixed camera's tracklet with its boxes' speed. Flow misses the small and fast."""
     steps = np.diff(tracklet.boxes[:, :2] + tracklet.boxes[:, 2:], axis=0) / 2
     speed = float(np.linalg.norm(steps, axis=1).sum() / max(np.ptp(tracklet.times), 1e-3))
-    return tracklet._replace(cues=tracklet.cues._replace(speed=max(speed, tracklet.speed)))
+    cues = tracklet.cues._replace(speed=max(speed, tracklet.speed), followed=-1.0)
+    return tracklet._replace(cues=cues)
+
+
+def shifts(tracklet: Tracklet) -> bool:
+    """Returns whether it ends up elsewhere. If it is only hidden in part, one side stays put."""
+    steps, sizes = (
+        (tracklet.boxes[-1] - tracklet.boxes[0]).reshape(2, 2),
+        np.diff(tracklet.boxes[0].reshape(2, 2), axis=0),
+    )
+    return bool(np.any(np.maximum(steps.min(0), -steps.max(0)) > _SHIFT * sizes))
 
 
 def travels(tracklet: Tracklet) -> bool:

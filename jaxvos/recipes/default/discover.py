@@ -8,7 +8,7 @@ import numpy as np
 from ml_collections import FrozenConfigDict
 
 from jaxvos.recipes.base import Clip
-from jaxvos.recipes.default.changes import travels, with_box_speed
+from jaxvos.recipes.default.changes import shifts, travels, with_box_speed
 from jaxvos.recipes.default.linking import Linker
 from jaxvos.recipes.default.scan import CHANGE_GRID, scan
 from jaxvos.recipes.default.tracklet import Tracklet
@@ -50,7 +50,9 @@ class ScanState:
         """Returns the detector's tracklets. Before a fixed camera, their boxes give their speed."""
         fixed = set(self.fixed)
         return [
-            with_box_speed(t) if travels(t) and fixed.issuperset(t.frames[1:].tolist()) else t
+            with_box_speed(t)
+            if (travels(t) or shifts(t)) and fixed.issuperset(t.frames[1:].tolist())
+            else t
             for t in self.detected
         ]
 

@@ -16,9 +16,10 @@ from jaxvos.recipes.default.cues import STILL
 from jaxvos.recipes.default.relations import Relations
 from jaxvos.recipes.default.tracklet import Tracklet, by_shot, cut_off
 
-_MOVING = 0.08  # Frame sizes a second, at which a tracklet counts as half moving.
+_MOVING = 0.06  # Frame sizes a second, at which a tracklet counts as half moving.
 _LONG = 3.0  # Seconds. To be in view for longer says no more.
-_FAINT = 1e-2  # The least ratio whose logarithm is taken.
+_FAINT = 1e-2  # What a still thing counts beside a moving one.
+_IMAGINED = 1e-3  # The share of the frame that a moving rival has at least.
 
 
 def prominence(
@@ -60,21 +61,24 @@ def features(
     branches = np.array([kinds.ANIMAL if tagged else t.branch for t in tracklets])
     is_alive = kinds.among((kinds.PERSON, kinds.ANIMAL), branches)
     is_fixture = branches == kinds.FIXTURE
-    area, moving = mean(ops.box_area(boxes)), speed**2 / (speed**2 + _MOVING**2)
+    is_vehicle = branches == kinds.VEHICLE
+    area, astir = mean(ops.box_area(boxes)), speed**2 / (speed**2 + _MOVING**2)
+    # Parallax moves a still thing too, but much as the camera does. Limbs move every way at once.
+    moving = np.where(is_alive, astir, np.sqrt(np.abs(followed) * astir))
+    size = np.log(area / (area + 0.05))
     # The vocabulary alone vouches for what has no class, and it has already.
     is_nameless = np.array([t.label == kinds.NAMELESS for t in tracklets])
     confidence = np.where(is_nameless, 0.95, mean(np.hstack([t.confidences for t in tracklets])))
     presence = _presence(tracklets)
 
-    surely = np.abs(followed) * speed**2 / (speed**2 + STILL**2)
+    # Where nothing is going on, an imagined rival keeps a speck from leading.
     claim = area * confidence**2 * presence * np.where(is_fixture, 0.1, 1)
-    action = claim * (_FAINT + moving)
-    lead, rank = (
-        x / _rivals(tracklets, x) for x in (action, claim * np.where(is_alive, 1, _FAINT + moving))
-    )
+    action, stature = (claim * (np.where(is_alive, still, _FAINT) + moving) for still in (0.1, 1))
+    lead, rank = (x / np.maximum(_rivals(tracklets, x), _IMAGINED) for x in (action, stature))
     return {
         "bias": np.ones(len(tracklets)),
-        "size": np.log(area / (area + 0.05)),
+        "size": size,
+        "size if still": size * (1 - moving),
         "size beside rivals": log(rank),
         "largest": rank,
         "action beside rivals": log(lead),
@@ -83,18 +87,20 @@ def features(
         "whole": -mean(cut_off(boxes).sum(1)),
         "once whole": -np.array([cut_off(t.boxes).sum(1).min() for t in tracklets]) * 1.0,
         "moving": moving,
-        "moving unlike the camera": surely,
         "followed": np.maximum(followed, 0),
         "sharp": sharpness,
         "time in view": log(presence),
         "unlike its neighbours": -mean(np.log(relations.peers)),
         "confidence": -np.log(1 + _FAINT - confidence),
         "alive": is_alive * 1.0,
-        "no still vehicle": 1 - (branches == kinds.VEHICLE) * (1 - surely),
-        "no still fixture": 1 - is_fixture * (1 - moving),
+        "no still vehicle": -1.0 * is_vehicle * (1 - moving),
+        "no onlooker": -(1 - moving) * (1 - rank),
+        "no fixture": -1.0 * is_fixture,
+        "no still fixture": -1.0 * is_fixture * (1 - moving),
+        "no still thing": -1.0 * ~is_alive * (1 - moving),
         "moves alone": np.array([t.moves_alone for t in tracklets]) * 1.0,
         "sure name": np.array([t.belief.score if t.belief else t.probability for t in tracklets]),
-        "goes with a leader": _company(relations, lead * moving),
+        "goes with a leader": _company(relations, np.maximum(lead, rank)),
     }
 
 

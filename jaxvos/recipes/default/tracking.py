@@ -37,6 +37,9 @@ _TRUSTED, _AGREEING_IOU, _RESTART_MARGIN, _GROWTH_MARGIN, _TAKEN = 0.95, 0.85, 0
 _FEWEST_CELLS = 4  # A mask with fewer positive logits is out of view.
 # A mask that no detection supports must be this sure, and have this share of familiar colours.
 _SURE, _FAMILIAR = 0.5, 0.7
+_FOUND_AGAIN = (
+    0.75  # The confidence of a detection's mask, for an object that the tracker has lost.
+)
 _COLOUR_BINS = 8
 
 
@@ -188,10 +191,11 @@ class KeyframeTracker:
         for k in members:
             target, old = keyframe.targets[k], found.get(k)
             confidence = target.tracklet.confidences[target.tracklet.frames == frame].sum()
+            is_trusted = min(confidence, target.tracklet.confidences.mean()) >= _TRUSTED
             if given := target.given.get(frame):
                 prompts[k] = Prompt(mask=given.logits(window, side) > 0)
                 found.pop(k, None)
-            elif confidence and (not old or (confidence >= _TRUSTED and old.fit < _AGREEING_IOU)):
+            elif confidence and (not old or (is_trusted and old.fit < _AGREEING_IOU)):
                 box = target.tracklet.box_at(frame) * np.tile(self.size, 2)
                 prompts[k] = Prompt(windows.to_canvas(box, window, side))
         masks = self.tracker.prompt(features, [*prompts.values()])
@@ -209,7 +213,7 @@ def _is_better(fresh: Sighting, old: Sighting | None) -> bool:
     The detection may have been linked wrongly, so a stranger does not replace a familiar mask.
     """
     if old is None:
-        return True
+        return fresh.tracked.confidence >= _FOUND_AGAIN
     if old.mask.share_in(fresh.mask) > INSIDE:
         return fresh.merit > old.merit + _GROWTH_MARGIN
     is_familiar = fresh.familiarity >= min(old.familiarity, _FAMILIAR)
