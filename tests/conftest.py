@@ -1,9 +1,13 @@
 import atexit
 import contextlib
+import gc
 import os
 import shutil
+import subprocess
+import sys
 import tempfile
 from pathlib import Path
+from unittest import mock
 
 import hypothesis
 import jax
@@ -11,6 +15,29 @@ import pytest
 
 # Two workers share the cores, and PyTorch's threads would spin while they wait for each other.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+# With these, XLA compiles several times faster, and its programs are about a tenth slower.
+QUICK_XLA = (
+    "--xla_cpu_use_fusion_emitters=false --xla_cpu_parallel_codegen_split_count=1 "
+    "--xla_backend_optimization_level=1 --xla_llvm_disable_expensive_passes=true "
+    "--xla_backend_extra_options=xla_cpu_disable_loop_unrolling,xla_cpu_disable_slp_vectorizer"
+)
+# The programs of the tests in these folders run only a few times, on small arrays.
+UNOPTIMISED = {"ops", "superpixel", "tsai2016", "wang2017", "vision", "training", "tools"}
+
+
+def xla_takes(flags):
+    """XLA ends a process that has a flag that it does not know, so another process tries them."""
+    command = [sys.executable, "-c", "from jaxlib import xla_client as x; x.CompileOptions()"]
+    done = subprocess.run(command, env=os.environ | {"XLA_FLAGS": flags}, capture_output=True)
+    return done.returncode == 0
+
+
+if "XLA_FLAGS" not in os.environ and xla_takes(QUICK_XLA):
+    os.environ["XLA_FLAGS"] = QUICK_XLA
+
+# Imports and traces make millions of objects that last, and Python would keep searching them.
+gc.set_threshold(50_000)
 
 # The workers, and the commands and notebooks that tests start, compile each network once in all.
 if not os.environ.get("JAX_COMPILATION_CACHE_DIR"):
@@ -42,11 +69,12 @@ def data_dir():
 
 @contextlib.contextmanager
 def unoptimised():
-    """Each program runs a few times on tiny arrays, so optimising its machine code is wasted."""
+    """Compiles without optimising the machine code, here and in the processes started here."""
     before = jax.config.read("jax_disable_most_optimizations")
     jax.config.update("jax_disable_most_optimizations", True)
     try:
-        yield
+        with mock.patch.dict(os.environ, JAX_DISABLE_MOST_OPTIMIZATIONS="1"):
+            yield
     finally:
         jax.config.update("jax_disable_most_optimizations", before)
 
@@ -75,6 +103,10 @@ def failed_if_skipped_in_ci(report):
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_protocol(item):
-    """Does the same for the kernels' tests, and for their doctests, which no fixture reaches."""
-    with unoptimised() if item.path.parent.name == "ops" else contextlib.nullcontext():
+    """A hook, since no fixture would reach the kernels' doctests."""
+    with unoptimised() if item.path.parent.name in UNOPTIMISED else contextlib.nullcontext():
         return (yield)
+
+
+def pytest_collection_finish():
+    gc.freeze()

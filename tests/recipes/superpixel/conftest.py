@@ -31,8 +31,3 @@ class Discs:
 @pytest.fixture
 def discs():
     return Discs
-
-
-@pytest.fixture(autouse=True)
-def _quick(quick_compiles):
-    pass

@@ -49,8 +49,3 @@ def cut_scene(scene):
     other = cv2.GaussianBlur(rng.normal(120, 60, (96, 96)), (0, 0), 1.2).astype(np.uint8)
     is_new = (np.arange(10) >= 5)[:, None, None] & (labels == 0)
     return np.where(is_new[..., None], other[..., None], frames), labels
-
-
-@pytest.fixture(autouse=True)
-def _quick(quick_compiles):
-    pass
