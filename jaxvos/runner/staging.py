@@ -147,7 +147,7 @@ def _tracks(video: Video, result: VideoResult, damage: str | None) -> dict[str, 
     ]
     tracklets = [
         {"class": name, "first": first, "last": last, "gain": round(gain, 4), "kept": kept}
-        for name, first, last, gain, kept in result.tracklets
+        for name, first, last, gain, kept, *_ in result.tracklets
     ]
     return {
         "format": stored.FORMAT,
