@@ -23,7 +23,7 @@ QUICK_XLA = (
     "--xla_backend_extra_options=xla_cpu_disable_loop_unrolling,xla_cpu_disable_slp_vectorizer"
 )
 # The programs of the tests in these folders run only a few times, on small arrays.
-UNOPTIMISED = {"ops", "superpixel", "tsai2016", "wang2017", "vision", "training", "tools"}
+UNOPTIMISED = {"models", "ops", "superpixel", "tsai2016", "wang2017", "vision", "training", "tools"}
 
 
 def xla_takes(flags):

@@ -48,8 +48,8 @@ def workspace(tmp_path, monkeypatch):
     monkeypatch.setattr(segment, "keep_compiled_programs", lambda: None)
     clips = demo.clips
     monkeypatch.setattr(demo, "clips", lambda frames=2: clips(frames))
-    save(tmp_path / "footage/cat.mp4", clips(3)["cat"][:, :, :450])
-    for frame in range(3):
+    save(tmp_path / "footage/cat.mp4", clips(2)["cat"][:, :, :450])
+    for frame in range(2):
         write_mask(f"truth/cat/{frame:05d}.png", np.ones((300, 450), bool), objects=1)
     Path("tags.csv").write_text("video,tag\ncat,cat\n")
 

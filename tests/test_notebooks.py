@@ -54,12 +54,14 @@ def test_segmenting(run, tmp_path):
     assert '"motorcycle"' in (tmp_path / "annotations.json").read_text()
 
 
+@pytest.mark.usefixtures("quick_compiles")
 def test_the_papers(run):
     shares = [int(share) for share in re.findall(r"(\d+)% of the pixels", run("2_papers"))]
     assert len(shares) == 6
     assert all(15 < share < 35 for share in shares)  # The cat's picture fills 25% and 29%.
 
 
+@pytest.mark.usefixtures("quick_compiles")
 def test_the_kernels(run):
     printed = run("3_kernels")
     assert "picks: [2 3 5]" in printed

@@ -31,7 +31,6 @@ NETWORKS = {
 }
 
 
-@pytest.mark.usefixtures("quick_compiles")
 @pytest.mark.parametrize("name", NETWORKS)
 def test_gradients_are_finite_under_jit_and_vmap(name):
     load, apply = NETWORKS[name]

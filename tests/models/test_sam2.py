@@ -15,7 +15,7 @@ from jaxvos.models import hub, sam2
 from jaxvos.models.sam2 import Sam2
 from tests.models.oracle import assert_close, to_pixels, to_torch
 
-SIZE = 384
+SIZE = 256
 # The astronaut and her helmet, as fractions of the first frame.
 BOXES = np.array([[0.04, 0.03, 0.72, 0.99], [0.54, 0.67, 0.99, 0.99]], np.float32)
 
@@ -123,7 +123,8 @@ def oracle_masks(oracle, clip):
     return follow_with_oracle(oracle, clip)
 
 
-@pytest.mark.parametrize(("height", "width", "batch"), [(1024, 1024, 1), (224, 352, 2)])
+# Above 512, global attention is computed in chunks.
+@pytest.mark.parametrize(("height", "width", "batch"), [(576, 576, 1), (224, 352, 2)])
 def test_encoder_matches_stage_by_stage(model, oracle, height, width, batch):
     photos = [skimage.data.chelsea(), skimage.data.coffee()][:batch]
     images = np.stack([cv2.resize(p, (width, height)) for p in photos]).astype(np.float32) / 255
@@ -162,7 +163,7 @@ def test_box_prompts_match(oracle, features, prediction):
 
 
 def test_one_click_gives_three_matching_masks(model, oracle, features):
-    points = sam2.Points(np.array([[[165.0, 90]], [[300, 322]]], np.float32), np.ones((2, 1), int))
+    points = sam2.Points(np.array([[[110.0, 60]], [[200, 215]]], np.float32), np.ones((2, 1), int))
     both = jax.jit(lambda m, f, p: (m.decode(f, points=p), m.prompt(f, points=p)))
     candidates, best = both(model, features, points)
     for index, xy in enumerate(torch.tensor(points.xy)):
@@ -173,7 +174,7 @@ def test_one_click_gives_three_matching_masks(model, oracle, features):
 
 def test_a_box_with_clicks_and_a_mask_matches(model, oracle, features, prediction):
     box, logits = BOXES[:1] * SIZE, prediction.logits[:1]
-    xy, labels = np.array([[[165, 90], [300, 322], [0, 0]]], np.float32), np.array([[1, 0, -1]])
+    xy, labels = np.array([[[110, 60], [200, 215], [0, 0]]], np.float32), np.array([[1, 0, -1]])
     expected = oracle_decode(
         oracle,
         features,
@@ -274,7 +275,7 @@ def test_an_unstable_mask_gives_way_to_the_best_other():
         (lambda m, f: m.prompt(f, np.zeros(4)), "boxes must be"),
         (lambda m, f: m.prompt(f, points=sam2.Points(np.zeros((1, 2)), np.ones(1))), "points must"),
         (lambda m, f: m.adopt(f, np.zeros((1, 64, 64))), "do not fit"),
-        (lambda m, f: m.track(f, sam2.empty_bank(1, (256, 256))), "bank's grid"),
+        (lambda m, f: m.track(f, sam2.empty_bank(1, (128, 128))), "bank's grid"),
     ],
 )
 def test_wrong_shapes_are_explained(model, features, call, message):

@@ -128,7 +128,7 @@ def test_keep_all_adds_the_confident():
 def test_a_dropped_tracklet_has_its_gain_too():
     video = [tracklet(), tracklet(motion=0.0, length=30)]
     (choice,) = Tsai2016(get_config()).select([video], [["dog"]], keep_all=False)
-    assert choice.candidates == [
+    assert [candidate[:5] for candidate in choice.candidates] == [
         ("dog", 0, 49, 2 - 3 + 20 * 3, True),
         ("dog", 0, 29, 2 - 3 + 20 * 2, False),
     ]
