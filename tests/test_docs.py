@@ -5,10 +5,13 @@ within its page. A comment `<!-- needs: what -->` before a block says why it can
 syntax, flags and config fields are still checked.
 """
 
+import hashlib
 import re
 import shlex
 from pathlib import Path
+from unittest import mock
 
+import jax
 import numpy as np
 import pytest
 
@@ -16,11 +19,20 @@ from jaxvos import configs, demo
 from jaxvos.cli import segment
 from jaxvos.cli.main import COMMANDS, main
 from jaxvos.io import write_mask
+from jaxvos.models.pretrained import Pretrained
 from tests.fakes import save
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 BLOCK = re.compile(r"(?:<!-- needs: (.+?) -->\n)?```(sh|python)\n((?s:.*?))```")
+# wang2017 runs VGG-16 on every proposal. `test_j_holds` runs it with all of them.
+FEWER_PROPOSALS = {
+    "interval": 1.0,
+    "proposals.grid": (4, 2),
+    "scoring.limit": 2,
+    "scoring.spare": 2,
+    "selection.samples": 1,
+}
 
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
@@ -42,14 +54,44 @@ def test_the_readme_lists_every_page():
     assert [p.name for p in PAGES[1:] if f"(docs/{p.name})" not in PAGES[0].read_text()] == []
 
 
+@pytest.fixture(scope="module")
+def remembering_networks():
+    """The samples segment the same frames many times, so a network sees each input only once."""
+    run, outputs = Pretrained.run, {}
+
+    def run_once(network, function, *inputs):
+        leaves, structure = jax.tree.flatten(inputs)
+        arrays = map(np.asarray, leaves)
+        digests = [(x.shape, x.dtype, hashlib.sha256(x.tobytes()).digest()) for x in arrays]
+        key = network, function, structure, *digests
+        if key not in outputs:
+            outputs[key] = run(network, function, *inputs)
+        return outputs[key]
+
+    with mock.patch.object(Pretrained, "run", run_once):
+        yield
+
+
+@pytest.fixture
+def fewer_proposals(monkeypatch):
+    read = configs._read
+
+    def smaller(name):
+        config = read(name)
+        config.update_from_flattened_dict(FEWER_PROPOSALS if name == "wang2017" else {})
+        return config
+
+    monkeypatch.setattr(configs, "_read", smaller)
+
+
 @pytest.fixture
 def workspace(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(segment, "keep_compiled_programs", lambda: None)
     clips = demo.clips
     monkeypatch.setattr(demo, "clips", lambda frames=2: clips(frames))
-    save(tmp_path / "footage/cat.mp4", clips(2)["cat"][:, :, :450])
-    for frame in range(2):
+    save(tmp_path / "footage/cat.mp4", clips(3)["cat"][:, :, :450])
+    for frame in range(3):
         write_mask(f"truth/cat/{frame:05d}.png", np.ones((300, 450), bool), objects=1)
     Path("tags.csv").write_text("video,tag\ncat,cat\n")
 
@@ -61,7 +103,7 @@ def check_command(words):
 
 
 @each_page
-@pytest.mark.usefixtures("workspace")
+@pytest.mark.usefixtures("workspace", "remembering_networks", "fewer_proposals")
 def test_the_samples_run_and_print_what_they_say(page, capsys):
     names = {}
     for needs, language, text in BLOCK.findall(page.read_text()):
