@@ -161,19 +161,14 @@ def lookup(name: str) -> Tag:
     Raises:
         UsageError: ImageNet has no such class. The message says what to use instead.
     """
-    tags, key = _tags(), classes.plain(name)
-    try:
-        key = classes.canonical(name)
-    except UsageError:
-        if key not in tags:
-            holding = sorted((known for known in tags if key in known.split()), key=len)
-            nearest = holding[:2] + difflib.get_close_matches(key, tags, n=3, cutoff=0.0)
-            names = ", ".join(dict.fromkeys(tags[known].name for known in nearest))
-            raise UsageError(
-                f"unknown class {name!r}; the nearest ImageNet classes and groups: {names}"
-            ) from None
-    if key not in tags:
+    tags, key = _tags(), classes.spelling(name)
+    if key in tags:
+        return tags[key]
+    if key in classes.COCO_CLASSES:
         raise UsageError(
             f"ImageNet has no class for {name!r}; the configs default and tsai2016 have it"
         )
-    return tags[key]
+    holding = sorted((known for known in tags if key in known.split()), key=len)
+    nearest = holding[:2] + difflib.get_close_matches(key, tags, n=3, cutoff=0.0)
+    names = ", ".join(dict.fromkeys(tags[known].name for known in nearest))
+    raise UsageError(f"unknown class {name!r}; the nearest ImageNet classes and groups: {names}")

@@ -24,6 +24,8 @@ QUICK_XLA = (
 )
 # The programs of the tests in these folders run only a few times, on small arrays.
 UNOPTIMISED = {"models", "ops", "superpixel", "tsai2016", "wang2017", "vision", "training", "tools"}
+# But these compile the default recipe's programs, which stay in memory for the longer runs.
+OPTIMISED = {"test_siglip.py", "test_tracker.py"}
 
 
 def xla_takes(flags):
@@ -104,7 +106,8 @@ def failed_if_skipped_in_ci(report):
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_protocol(item):
     """A hook, since no fixture would reach the kernels' doctests."""
-    with unoptimised() if item.path.parent.name in UNOPTIMISED else contextlib.nullcontext():
+    is_small = item.path.parent.name in UNOPTIMISED and item.path.name not in OPTIMISED
+    with unoptimised() if is_small else contextlib.nullcontext():
         return (yield)
 
 
