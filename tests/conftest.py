@@ -1,42 +1,29 @@
 import atexit
 import contextlib
+import functools
 import gc
+import hashlib
 import os
 import shutil
-import subprocess
-import sys
 import tempfile
 from pathlib import Path
 from unittest import mock
 
 import hypothesis
 import jax
+import numpy as np
 import pytest
+from jax._src import compiler
+
+from jaxvos.models.pretrained import Pretrained
 
 # Two workers share the cores, and PyTorch's threads would spin while they wait for each other.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 
-# With these, XLA compiles several times faster, and its programs are about a tenth slower.
-QUICK_XLA = (
-    "--xla_cpu_use_fusion_emitters=false --xla_cpu_parallel_codegen_split_count=1 "
-    "--xla_backend_optimization_level=1 --xla_llvm_disable_expensive_passes=true "
-    "--xla_backend_extra_options=xla_cpu_disable_loop_unrolling,xla_cpu_disable_slp_vectorizer"
-)
 # The programs of the tests in these folders run only a few times, on small arrays.
 UNOPTIMISED = {"models", "ops", "superpixel", "tsai2016", "wang2017", "vision", "training", "tools"}
 # But these compile the default recipe's programs, which stay in memory for the longer runs.
 OPTIMISED = {"test_siglip.py", "test_tracker.py"}
-
-
-def xla_takes(flags):
-    """XLA ends a process that has a flag that it does not know, so another process tries them."""
-    command = [sys.executable, "-c", "from jaxlib import xla_client as x; x.CompileOptions()"]
-    done = subprocess.run(command, env=os.environ | {"XLA_FLAGS": flags}, capture_output=True)
-    return done.returncode == 0
-
-
-if "XLA_FLAGS" not in os.environ and xla_takes(QUICK_XLA):
-    os.environ["XLA_FLAGS"] = QUICK_XLA
 
 # Imports and traces make millions of objects that last, and Python would keep searching them.
 gc.set_threshold(50_000)
@@ -69,19 +56,58 @@ def data_dir():
     return Path(os.environ["JAXVOS_DATA"])
 
 
+@pytest.fixture(scope="module")
+def remembering_networks():
+    """Runs a network once on each input, for tests that segment the same frames many times."""
+    run, outputs = Pretrained.run, {}
+
+    def run_once(network, function, *inputs):
+        leaves, structure = jax.tree.flatten(inputs)
+        arrays = map(np.asarray, leaves)
+        digests = [(x.shape, x.dtype, hashlib.sha256(x.tobytes()).digest()) for x in arrays]
+        key = network, function, structure, *digests
+        if key not in outputs:
+            outputs[key] = run(network, function, *inputs)
+        return outputs[key]
+
+    with mock.patch.object(Pretrained, "run", run_once):
+        yield
+
+
+@functools.cache
+def quick_options():
+    """Returns options with which XLA compiles three times faster, if its version knows them."""
+    options = {"xla_cpu_use_fusion_emitters": False, "xla_cpu_parallel_codegen_split_count": 1}
+    try:
+        jax.jit(abs, compiler_options=options)(0)
+    except jax.errors.JaxRuntimeError:
+        return {}
+    return options
+
+
 @contextlib.contextmanager
 def unoptimised():
-    """Compiles without optimising the machine code, here and in the processes started here."""
+    """Compiles quickly to slower machine code, here and in the processes that are started here."""
+    quick, usual = quick_options(), compiler.get_compile_options
+    flags = " ".join(f"--{name}={value}".lower() for name, value in quick.items())
+
+    # XLA has read its flags by now, and JAX has no public way to give options to every compile.
+    def with_options(*args, env_options_overrides=None, **kwargs):
+        return usual(*args, env_options_overrides=quick | (env_options_overrides or {}), **kwargs)
+
     before = jax.config.read("jax_disable_most_optimizations")
     jax.config.update("jax_disable_most_optimizations", True)
     try:
-        with mock.patch.dict(os.environ, JAX_DISABLE_MOST_OPTIMIZATIONS="1"):
+        with (
+            mock.patch.object(compiler, "get_compile_options", with_options),
+            mock.patch.dict(os.environ, JAX_DISABLE_MOST_OPTIMIZATIONS="1", XLA_FLAGS=flags),
+        ):
             yield
     finally:
         jax.config.update("jax_disable_most_optimizations", before)
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
 def quick_compiles():
     with unoptimised():
         yield

@@ -5,13 +5,10 @@ within its page. A comment `<!-- needs: what -->` before a block says why it can
 syntax, flags and config fields are still checked.
 """
 
-import hashlib
 import re
 import shlex
 from pathlib import Path
-from unittest import mock
 
-import jax
 import numpy as np
 import pytest
 
@@ -19,7 +16,6 @@ from jaxvos import configs, demo
 from jaxvos.cli import segment
 from jaxvos.cli.main import COMMANDS, main
 from jaxvos.io import write_mask
-from jaxvos.models.pretrained import Pretrained
 from tests.fakes import save
 
 ROOT = Path(__file__).parents[1]
@@ -52,24 +48,6 @@ def test_links_lead_somewhere(page):
 
 def test_the_readme_lists_every_page():
     assert [p.name for p in PAGES[1:] if f"(docs/{p.name})" not in PAGES[0].read_text()] == []
-
-
-@pytest.fixture(scope="module")
-def remembering_networks():
-    """The samples segment the same frames many times, so a network sees each input only once."""
-    run, outputs = Pretrained.run, {}
-
-    def run_once(network, function, *inputs):
-        leaves, structure = jax.tree.flatten(inputs)
-        arrays = map(np.asarray, leaves)
-        digests = [(x.shape, x.dtype, hashlib.sha256(x.tobytes()).digest()) for x in arrays]
-        key = network, function, structure, *digests
-        if key not in outputs:
-            outputs[key] = run(network, function, *inputs)
-        return outputs[key]
-
-    with mock.patch.object(Pretrained, "run", run_once):
-        yield
 
 
 @pytest.fixture

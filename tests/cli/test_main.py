@@ -221,8 +221,7 @@ def test_without_weights_the_error_says_which_file_to_put_where(tmp_path):
 
 
 def test_the_demo_finds_the_cat_the_motorcycle_and_the_person(tmp_path):
-    # The other tests compile with flags that save time. This one compiles as a user does.
-    done = jaxvos("demo", "--out=out", cwd=tmp_path, env=os.environ | {"XLA_FLAGS": ""})
+    done = jaxvos("demo", "--out=out", cwd=tmp_path)
     assert done.returncode == 0, done.stderr
     for name, class_name in {
         "astronaut": "person",

@@ -43,7 +43,7 @@ def port(tower, oracle, prefix, dtype):
     ("side", "dtype", "tolerance"),
     [(64, "float32", 1e-5), (48, "float32", 1e-5), (112, "float32", 1e-5), (64, "bfloat16", 3e-2)],
 )
-def test_the_image_tower_matches_at_any_side(oracle, side, dtype, tolerance):
+def test_the_image_tower_matches_at_any_side(oracle, quick_compiles, side, dtype, tolerance):
     images = np.random.default_rng(0).random((2, side, side, 3), np.float32)
     model = port(siglip.ImageTower, oracle, "vision", dtype)
     expected = oracle.vision_model(to_torch(2 * images - 1), interpolate_pos_encoding=True)
@@ -58,7 +58,7 @@ def test_other_shapes_are_refused(shape):
         siglip.ImageTower.__call__(None, np.zeros(shape, np.float32))
 
 
-def test_the_text_tower_matches(oracle):
+def test_the_text_tower_matches(oracle, quick_compiles):
     tokens = np.random.default_rng(0).integers(50, size=(2, 64))
     model = port(siglip.TextTower, oracle, "text", "float32")
     expected = oracle.text_model(torch.tensor(tokens)).pooler_output
