@@ -1,16 +1,32 @@
 import atexit
 import contextlib
+import functools
+import gc
+import hashlib
 import os
 import shutil
 import tempfile
 from pathlib import Path
+from unittest import mock
 
 import hypothesis
 import jax
+import numpy as np
 import pytest
+from jax._src import compiler
+
+from jaxvos.models.pretrained import Pretrained
 
 # Two workers share the cores, and PyTorch's threads would spin while they wait for each other.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+# The programs of the tests in these folders run only a few times, on small arrays.
+UNOPTIMISED = {"models", "ops", "superpixel", "tsai2016", "wang2017", "vision", "training", "tools"}
+# But these compile the default recipe's programs, which stay in memory for the longer runs.
+OPTIMISED = {"test_siglip.py", "test_tracker.py"}
+
+# Imports and traces make millions of objects that last, and Python would keep searching them.
+gc.set_threshold(50_000)
 
 # The workers, and the commands and notebooks that tests start, compile each network once in all.
 if not os.environ.get("JAX_COMPILATION_CACHE_DIR"):
@@ -40,18 +56,58 @@ def data_dir():
     return Path(os.environ["JAXVOS_DATA"])
 
 
+@pytest.fixture(scope="module")
+def remembering_networks():
+    """Runs a network once on each input, for tests that segment the same frames many times."""
+    run, outputs = Pretrained.run, {}
+
+    def run_once(network, function, *inputs):
+        leaves, structure = jax.tree.flatten(inputs)
+        arrays = map(np.asarray, leaves)
+        digests = [(x.shape, x.dtype, hashlib.sha256(x.tobytes()).digest()) for x in arrays]
+        key = network, function, structure, *digests
+        if key not in outputs:
+            outputs[key] = run(network, function, *inputs)
+        return outputs[key]
+
+    with mock.patch.object(Pretrained, "run", run_once):
+        yield
+
+
+@functools.cache
+def quick_options():
+    """Returns options with which XLA compiles three times faster, if its version knows them."""
+    options = {"xla_cpu_use_fusion_emitters": False, "xla_cpu_parallel_codegen_split_count": 1}
+    try:
+        jax.jit(abs, compiler_options=options)(0)
+    except jax.errors.JaxRuntimeError:
+        return {}
+    return options
+
+
 @contextlib.contextmanager
 def unoptimised():
-    """Each program runs a few times on tiny arrays, so optimising its machine code is wasted."""
+    """Compiles quickly to slower machine code, here and in the processes that are started here."""
+    quick, usual = quick_options(), compiler.get_compile_options
+    flags = " ".join(f"--{name}={value}".lower() for name, value in quick.items())
+
+    # XLA has read its flags by now, and JAX has no public way to give options to every compile.
+    def with_options(*args, env_options_overrides=None, **kwargs):
+        return usual(*args, env_options_overrides=quick | (env_options_overrides or {}), **kwargs)
+
     before = jax.config.read("jax_disable_most_optimizations")
     jax.config.update("jax_disable_most_optimizations", True)
     try:
-        yield
+        with (
+            mock.patch.object(compiler, "get_compile_options", with_options),
+            mock.patch.dict(os.environ, JAX_DISABLE_MOST_OPTIMIZATIONS="1", XLA_FLAGS=flags),
+        ):
+            yield
     finally:
         jax.config.update("jax_disable_most_optimizations", before)
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
 def quick_compiles():
     with unoptimised():
         yield
@@ -75,6 +131,11 @@ def failed_if_skipped_in_ci(report):
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_protocol(item):
-    """Does the same for the kernels' tests, and for their doctests, which no fixture reaches."""
-    with unoptimised() if item.path.parent.name == "ops" else contextlib.nullcontext():
+    """A hook, since no fixture would reach the kernels' doctests."""
+    is_small = item.path.parent.name in UNOPTIMISED and item.path.name not in OPTIMISED
+    with unoptimised() if is_small else contextlib.nullcontext():
         return (yield)
+
+
+def pytest_collection_finish():
+    gc.freeze()
