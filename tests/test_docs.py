@@ -21,6 +21,14 @@ from tests.fakes import save
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 BLOCK = re.compile(r"(?:<!-- needs: (.+?) -->\n)?```(sh|python)\n((?s:.*?))```")
+# wang2017 runs VGG-16 on every proposal. `test_j_holds` runs it with all of them.
+FEWER_PROPOSALS = {
+    "interval": 1.0,
+    "proposals.grid": (4, 2),
+    "scoring.limit": 2,
+    "scoring.spare": 2,
+    "selection.samples": 1,
+}
 
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
@@ -43,6 +51,18 @@ def test_the_readme_lists_every_page():
 
 
 @pytest.fixture
+def fewer_proposals(monkeypatch):
+    read = configs._read
+
+    def smaller(name):
+        config = read(name)
+        config.update_from_flattened_dict(FEWER_PROPOSALS if name == "wang2017" else {})
+        return config
+
+    monkeypatch.setattr(configs, "_read", smaller)
+
+
+@pytest.fixture
 def workspace(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(segment, "keep_compiled_programs", lambda: None)
@@ -61,7 +81,7 @@ def check_command(words):
 
 
 @each_page
-@pytest.mark.usefixtures("workspace")
+@pytest.mark.usefixtures("workspace", "remembering_networks", "fewer_proposals")
 def test_the_samples_run_and_print_what_they_say(page, capsys):
     names = {}
     for needs, language, text in BLOCK.findall(page.read_text()):
