@@ -1,6 +1,6 @@
 """Measures what a user's clicks achieve on the tagged clips, or how long each takes.
 
-    jaxvos segment DAVIS/videos/{bear,boat,...}.mp4 --out=OUT
+    jaxvos segment DAVIS/videos/{bear,boat,...}.mp4 --out=OUT --nooverlays
     python -m tools.clicks OUT --truth=DAVIS/masks [--latency]
 
 It works on a copy of OUT. The simulated user deletes each object that lies mostly in the truth, and
@@ -14,17 +14,17 @@ import tempfile
 import time
 import urllib.parse
 import urllib.request
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
-import scipy.ndimage
 from absl import app, flags
 
 from jaxvos import Editor
 from jaxvos.cli.cache import keep_compiled_programs
 from jaxvos.evaluation import jaccard
 from jaxvos.io import read_mask
+from jaxvos.recipes.default.corrections import deepest, depth
 from jaxvos.review import serve
 from tools import experiments
 from tools.benchmark.measure import markdown
@@ -34,13 +34,11 @@ _LATENCY = flags.DEFINE_bool("latency", False, "Times previews in `jaxvos review
 _CLIPS = flags.DEFINE_list("clips", None, "Takes only these.")
 
 _PLAN = experiments.load("clicks")
+_JSON = {"Content-Type": "application/json"}
 
 
-def deepest(mask: np.ndarray) -> tuple[float, list[int]]:
-    """Returns the greatest distance from a mask's outline, and the x and y where it is."""
-    depth = scipy.ndimage.distance_transform_edt(np.pad(mask, 1))[1:-1, 1:-1]
-    y, x = divmod(int(depth.argmax()), mask.shape[1])
-    return depth[y, x], [x, y]
+def _truth(clip: str) -> np.ndarray:
+    return np.array([read_mask(p) > 0 for p in sorted(Path(_TRUTH.value, clip).glob("*.png"))])
 
 
 def _delete_subject(editor: Editor, truth: np.ndarray) -> None:
@@ -53,7 +51,7 @@ def _delete_subject(editor: Editor, truth: np.ndarray) -> None:
 def mended(editor: Editor, name: str, truth: np.ndarray) -> Iterator[float]:
     """Yields J after the click that adds the subject again, and after each correction."""
     _delete_subject(editor, truth)
-    editor.add(name, len(truth) // 2, [deepest(truth[len(truth) // 2])[1]])
+    editor.add(name, len(truth) // 2, [deepest(truth[len(truth) // 2])])
     for left in range(_PLAN.corrections, -1, -1):
         number = next(item.id for item in editor.result.objects if item.prompted)
         masks = np.asarray(editor.result.masks) == number
@@ -62,31 +60,56 @@ def mended(editor: Editor, name: str, truth: np.ndarray) -> Iterator[float]:
         if left:
             frame = 1 + int(np.argmin(scores))
             missed, extra = truth[frame] & ~masks[frame], masks[frame] & ~truth[frame]
-            (shortfall, on), (excess, off) = deepest(missed), deepest(extra)
-            editor.refine(number, frame, *(([on], []) if shortfall >= excess else ([], [off])))
+            if depth(missed).max() >= depth(extra).max():
+                editor.refine(number, frame, points=[deepest(missed)])
+            else:
+                editor.refine(number, frame, not_points=[deepest(extra)])
 
 
-def _timed(address: str, clip: str, truth: np.ndarray) -> Iterator[list[float]]:
+def _timed(address: str, clip: str) -> Iterator[list[float]]:
     """Yields the wall and CPU seconds of a first click on a frame, and then of a correction."""
-    query = urllib.parse.urlencode({"video": clip})
+    query, truth = urllib.parse.urlencode({"video": clip}), _truth(clip)
 
-    def fetch(path: str, body: object = None) -> list[float]:
-        data, headers = (
-            json.dumps(body).encode() if body else None,
-            {"Content-Type": "application/json"},
-        )
-        start = np.array([time.perf_counter(), time.process_time()])
-        with urllib.request.urlopen(
-            urllib.request.Request(f"{address}api/{path}?{query}", data, headers)
-        ) as response:
+    def fetch(path: str, body: object = None) -> np.ndarray:
+        data = json.dumps(body).encode() if body else None
+        request = urllib.request.Request(f"{address}api/{path}?{query}", data, _JSON)
+        start = _clocks()
+        with urllib.request.urlopen(request) as response:
             response.read()
-        return (np.array([time.perf_counter(), time.process_time()]) - start).tolist()
+        return _clocks() - start
 
     for frame in np.linspace(0, len(truth), _PLAN.timed + 2, dtype=int)[1:-1].tolist():
-        x, y = deepest(truth[frame])[1]
-        fetch(f"frame/{frame}")  # The page shows a frame before it is clicked.
-        first = {"frame": frame, "points": [[x, y]]}
-        yield fetch("preview", first) + fetch("preview", first | {"not_points": [[x + 1, y]]})
+        x, y = deepest(truth[frame])
+        fetch(f"frame/{frame}")  # The page shows a frame, and then asks what a click has hit.
+        marks = {"frame": frame, "points": [[x, y]]}
+        first = fetch(f"frame/{frame}/{x}/{y}") + fetch("preview", marks)
+        yield [*first, *fetch("preview", marks | {"not_points": [[x + 1, y]]})]
+
+
+def _clocks() -> np.ndarray:
+    return np.array([time.perf_counter(), time.process_time()])
+
+
+def _latency(out: Path, clips: Sequence[str]) -> str:
+    with serve(out) as server:
+        # The first clip is taken twice, since its first clicks load the networks.
+        times = [t for clip in [clips[0], *clips] for t in _timed(server.address, clip)]
+    warm = np.array(times[_PLAN.timed :])
+    rows = ([f.__name__, *f(warm, axis=0).round(2)] for f in (np.median, np.max))
+    return markdown([f"{len(warm)} clicks, s", "First", "CPU", "Further", "CPU"], rows)
+
+
+def _accuracy(out: Path, clips: Sequence[str], tags: Mapping[str, str]) -> str:
+    scores = {}
+    for clip in clips:
+        scores[clip] = [*mended(Editor(out, clip, progress=False), tags[clip], _truth(clip))]
+        print(clip, np.round(scores[clip], 3), flush=True)
+    development = sorted(tags)[: _PLAN.development]
+    groups = {"Development": development, "Others": tags.keys() - development, "All": tags}
+    chosen = {name: [scores[c] for c in group if c in scores] for name, group in groups.items()}
+    means = ([f"{name}, {len(s)}", *np.mean(s, 0).round(3)] for name, s in chosen.items() if s)
+    corrections = (f"+{n + 1}" for n in range(_PLAN.corrections))
+    return markdown(["Clips", "J, one click", *corrections], means)
 
 
 def main(argv: Sequence[str]) -> None:
@@ -94,36 +117,12 @@ def main(argv: Sequence[str]) -> None:
     if len(argv) != 2 or not _TRUTH.value:
         raise app.UsageError("give an output folder and --truth")
     keep_compiled_programs()
-    masks = Path(_TRUTH.value)
-    tags = dict(
-        sorted(line.split(",") for line in (masks.parent / "tags.csv").read_text().split()[1:])
-    )
-    clips = _CLIPS.value or [*tags]
-
-    def truth(clip: str) -> np.ndarray:
-        return np.array([read_mask(path) > 0 for path in sorted((masks / clip).glob("*.png"))])
-
+    rows = Path(_TRUTH.value).with_name("tags.csv").read_text().split()[1:]
+    tags = dict(row.split(",") for row in rows)
+    clips = _CLIPS.value or sorted(tags)
     with tempfile.TemporaryDirectory() as scratch:
         out = shutil.copytree(argv[1], Path(scratch, "out"), ignore=shutil.ignore_patterns("work"))
-        if _LATENCY.value:
-            with serve(out) as server:
-                # The first clip is taken twice, since its first clicks load the networks.
-                times = [t for c in clips[:1] + clips for t in _timed(server.address, c, truth(c))]
-            warm = np.array(times[_PLAN.timed :])
-            rows = ([f.__name__, *f(warm, axis=0).round(2)] for f in (np.median, np.max))
-            print(markdown([f"{len(warm)} clicks, s", "First", "CPU", "Further", "CPU"], rows))
-            return
-        scores = {}
-        for clip in clips:
-            scores[clip] = [*mended(Editor(out, clip, progress=False), tags[clip], truth(clip))]
-            print(clip, np.round(scores[clip], 3), flush=True)
-    development = [*tags][: _PLAN.development]
-    groups = {"Development": development, "Others": tags.keys() - development, "All": tags}
-    chosen = {name: [scores[c] for c in group if c in scores] for name, group in groups.items()}
-    means = ([f"{n}, {len(s)}", *np.mean(s, 0).round(3)] for n, s in chosen.items() if s)
-    print(
-        markdown(["Clips", "J, one click", *(f"+{n + 1}" for n in range(_PLAN.corrections))], means)
-    )
+        print(_latency(out, clips) if _LATENCY.value else _accuracy(out, clips, tags))
 
 
 if __name__ == "__main__":

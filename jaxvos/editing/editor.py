@@ -25,13 +25,12 @@ from jaxvos.io.tracks import TrackedObject, in_pixels
 from jaxvos.report import thumbnails
 from jaxvos.results import VideoResult
 from jaxvos.runner.collect import result_from
-from jaxvos.runner.frames import Frames
 from jaxvos.runner.history import History
 from jaxvos.runner.progress import Bar, Report
 from jaxvos.runner.staging import write_overlay
 
 if TYPE_CHECKING:
-    from jaxvos.recipes.default.prompting import Prompter
+    from jaxvos.editing.masking import Masker
 
 
 class Editor:
@@ -70,7 +69,6 @@ class Editor:
         self._config, self._progress = config, progress
         self._history = History(self._folder.root, video)
         self._snapshot_of = functools.lru_cache(1)(lambda version: self._read())
-        self._first_mask = functools.lru_cache(1)(self._find)
 
     @property
     def version(self) -> int:
@@ -149,11 +147,7 @@ class Editor:
         """Corrects an object on a frame, and tracks it again from there. A box starts anew."""
         with self._locked() as now:
             item, marks = now.object(id), now.marks(frame, points, not_points, box)
-            span = changes.reach(item, marks.frame, len(now.video.stems))
-            mask = self._mask(now, marks, item)
-            masks = self._followed(now, marks.frame, mask, span)
-            if marks.corrects(item):
-                masks = _carried(now, item, marks.frame, mask, masks)
+            masks = self._tracked(now, marks, item)
             return self._make(now, changes.refine(now.video, item, marks.frame, masks))
 
     def preview(
@@ -167,7 +161,7 @@ class Editor:
         """Returns the boolean mask that `add`, or with an id `refine`, would give this frame."""
         now = self.snapshot
         item = None if id is None else now.object(id)
-        return self._mask(now, now.marks(frame, points, not_points, box), item).copy()
+        return self._masker.on_frame(now, now.marks(frame, points, not_points, box), item).copy()
 
     def picture(self, frame: int) -> np.ndarray:
         """Returns a frame with its objects drawn on it, as uint8 RGB `[H, W, 3]`."""
@@ -184,12 +178,10 @@ class Editor:
             return f"Undone: {self._history.undo().description}"
 
     @functools.cached_property
-    def _prompter(self) -> "Prompter":
-        from jaxvos.recipes.default.prompting import Prompter  # Other edits need no network.
+    def _masker(self) -> "Masker":
+        from jaxvos.editing.masking import Masker  # Other edits need not wait for its imports.
 
-        if (config := configs.load(self._config)).get("recipe") != "default":
-            raise UsageError("clicks need the config default or quality, or one made from them")
-        return Prompter(config)
+        return Masker(configs.load(self._config))
 
     def _read(self) -> Snapshot:
         return Snapshot(self._folder.read(self._name), self._override)
@@ -209,35 +201,13 @@ class Editor:
             yield functools.partial(bar.report, name)
             bar.report(name, 1.0)
 
-    def _find(self, now: Snapshot, marks: Marks) -> np.ndarray:
-        """Returns the mask of a box, or of one click. Further clicks in a preview reuse it."""
-        image = now.image(marks.frame)
-        if marks.box:
-            return self._prompter.in_box(image, np.array(marks.box))
-        x, y, is_on = marks.clicks[0]
-        if not is_on:
-            raise UsageError("give a point on the object, or its box")
-        return self._prompter.under(image, (x, y), now.video.mask(marks.frame) > 0)
-
-    def _mask(self, now: Snapshot, marks: Marks, item: TrackedObject | None) -> np.ndarray:
-        frame, clicks, box = marks
-        if item and marks.corrects(item):
-            mask = now.video.mask(frame) == item.id
-        else:
-            mask = self._first_mask(now, Marks(frame, () if box else clicks[:1], box))
-        mask = self._prompter.corrected(now.image(frame), mask, clicks)
-        if not mask.any():
-            raise UsageError("that gives an empty mask; try another point, or a box")
-        return mask
-
-    def _followed(self, now: Snapshot, frame: int, mask: np.ndarray, span: range) -> FrameMasks:
-        with self._stage("track", len(span)) as report:
-            yield from self._prompter.follow(Frames(now.source), frame, mask, span, report)
+    def _tracked(self, now: Snapshot, marks: Marks, item: TrackedObject | None) -> FrameMasks:
+        mask = self._masker.on_frame(now, marks, item)
+        with self._stage("track", len(now.video.stems)) as report:
+            yield from self._masker.tracked(now, marks, item, mask, report)
 
     def _addition(self, now: Snapshot, name: str, marks: Marks) -> changes.Change:
-        mask, span = self._mask(now, marks, None), range(len(now.video.stems))
-        masks = self._followed(now, marks.frame, mask, span)
-        return changes.add(now.video, name, marks.frame, masks)
+        return changes.add(now.video, name, marks.frame, self._tracked(now, marks, None))
 
     def _make(self, now: Snapshot, change: changes.Change) -> str:
         """Stages a change's masks, tracks and pictures, and swaps them in."""
@@ -264,15 +234,3 @@ class Editor:
             with contextlib.suppress(UsageError):
                 sources.remember(root, name, now.source, now.source.fingerprint())
         return draft.description
-
-
-def _carried(
-    now: Snapshot, item: TrackedObject, frame: int, mask: np.ndarray, tracked: FrameMasks
-) -> FrameMasks:
-    """Yields an object's masks with the correction that gave `mask` on `frame` carried to each."""
-    from jaxvos.recipes.default.prompting import Correction
-
-    correction = Correction.of(now.video.mask(frame) == item.id, mask)
-    for other, new in tracked:
-        old = now.video.mask(other) == item.id
-        yield other, mask if other == frame else correction.applied(old, new)

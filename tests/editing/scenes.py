@@ -82,7 +82,7 @@ def use_blobs(monkeypatch):
         return [Detections.of(images[0], boxes, ["dog"] * len(boxes), [0.9] * len(boxes))]
 
     monkeypatch.setattr(prompting, "DetrDetector", lambda *_, **__: detect)
-    monkeypatch.setattr(prompting, "_Refining", lambda *_, **__: Blobs(calls.append))
+    monkeypatch.setattr(prompting, "_RefiningTracker", lambda *_, **__: Blobs(calls.append))
     return calls
 
 

@@ -10,8 +10,8 @@ from playwright.sync_api import expect
 
 import jaxvos
 from jaxvos.cli.main import main
+from jaxvos.editing import masking
 from jaxvos.errors import UsageError
-from jaxvos.recipes.default.prompting import Prompter
 from jaxvos.review import serve
 from tests.editing import scenes
 from tests.fakes import Bright, files, save, square
@@ -88,11 +88,11 @@ def test_a_whole_correction_shows_in_an_export(page, address, out, calls, tmp_pa
 
 
 def test_long_work_shows_progress_and_can_be_stopped(page, address, out, monkeypatch):
-    def endless(self, clip, frame, mask, span, report):
+    def endless(*arguments):
         while not threading.Event().wait(0.02):
-            report(0.5)
+            arguments[-1](0.5)
 
-    monkeypatch.setattr(Prompter, "follow", endless)
+    monkeypatch.setattr(masking, "propagate", endless)
     before = files(out)
     page.goto(address)
     page.get_by_role("button", name="Correct").click()
