@@ -7,8 +7,9 @@ def get_config() -> ConfigDict:
     """Returns the settings."""
     return ConfigDict(
         {
-            # The rivals of facility location keep each tracklet of this mean confidence.
-            "thresholds": (0.9, 0.99, 0.999),
+            # The rivals of facility location keep each tracklet whose prominence reaches the
+            # opening cost, or one of these.
+            "thresholds": (0.6, 0.8),
             # A choice is scored on one sampled frame in so many, by SAM 2 at this side.
             "stride": 3,
             "side": 384,

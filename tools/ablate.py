@@ -23,8 +23,10 @@ from jaxvos.evaluation import jaccard
 from jaxvos.io import Video, find_videos, read_mask
 from jaxvos.models.tracker import Sam2Tracker
 from jaxvos.recipes.base import Choice
-from jaxvos.recipes.default import Default, Detections, MaskTracker, Prompt, Tracklet
+from jaxvos.recipes.default import Default, Detections, MaskTracker, Prompt, Tracklet, kinds
 from jaxvos.recipes.default.discover import Timeline
+from jaxvos.recipes.default.prominence import prominence
+from jaxvos.recipes.default.relations import relate
 from jaxvos.runner.frames import Frames
 from jaxvos.runner.store import WorkStore
 from jaxvos.vision import windows
@@ -93,11 +95,17 @@ def _select(recipe: Default, found: Sequence[Found]) -> list[Choice]:
 
 
 def selection_table(found: Sequence[Found], choices: Sequence[Choice], judge: Judge) -> str:
-    """Facility location against keeping what the detector is sure of, and no detector."""
+    """Facility location against thresholds on the same prominence, and against no detector."""
     rows = [["Facility location", *judge.row(found, [c.plan for c in choices])]]
-    for least in _PLAN.thresholds:
-        plans = [[t for t in each.tracklets if t.confidences.mean() >= least] for each in found]
-        rows.append([f"Mean confidence of {least} or more", *judge.row(found, plans)])
+    config, rated = configs.load().select, []
+    for each in found:
+        real = [t for t in each.tracklets if t.branch != kinds.BACKGROUND]
+        rated.append(
+            [*zip(real, prominence(real, relate(real), False, config) if real else (), strict=True)]
+        )
+    for least in config.opening_cost, *_PLAN.thresholds:
+        plans = [[t for t, chance in own if chance >= least] for own in rated]
+        rows.append([f"Prominence of {least} or more", *judge.row(found, plans)])
     blind = Default(configs.load(), detect=lambda image: Detections.of(image, [], [], []))
     moving = _discover(blind, [each.video for each in found])
     rows.append(["No detector", *judge.row(moving, [c.plan for c in _select(blind, moving)])])

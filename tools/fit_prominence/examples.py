@@ -14,6 +14,7 @@ from jaxvos import ops
 from jaxvos.io import ArrayVideo, Video, find_videos, read_mask
 from jaxvos.io.excerpt import Excerpt, Sampling
 from jaxvos.recipes.default import Default, Tracklet, kinds
+from jaxvos.recipes.default.cues import STILL
 from jaxvos.runner.frames import Frames
 from tools.fit_prominence.scenes import compose
 
@@ -98,7 +99,7 @@ def _by_masks(truth: Callable[[int], np.ndarray]) -> Judge:
 
 
 def _by_boxes(path: Path, video: Video) -> Judge:
-    """Pedestrians are subjects. What else lies on them, such as a bag, may be."""
+    """Pedestrians who walk are subjects. Those who stand, and what lies on any, may be."""
     rows = np.loadtxt(path, delimiter=",")
     truth = np.hstack([rows[:, 2:4], rows[:, 2:4] + rows[:, 4:6]]) / np.tile(video.size, 2)
 
@@ -108,9 +109,9 @@ def _by_boxes(path: Path, video: Video) -> Judge:
             best = [np.max(overlap(b[None], truth[rows[:, 0] == f + 1])) for f, b in pairs]
             return float(np.mean(np.array(best) > 0.5))
 
-        return (
-            1.0 if share(ops.box_iou) > 0.6 else np.nan if share(ops.box_containment) > 0.3 else 0.0
-        )
+        if share(ops.box_iou) > 0.6 and tracklet.speed > STILL:
+            return 1.0
+        return np.nan if share(ops.box_containment) > 0.3 else 0.0
 
     return judge
 

@@ -8,7 +8,8 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from jaxvos.recipes.default.occlusion import INSIDE, may_be_part
+from jaxvos.recipes.default.occlusion import may_be_part
+from jaxvos.recipes.default.sightings import INSIDE
 from jaxvos.recipes.default.targets import Target
 from jaxvos.recipes.default.tracklet import Tracklet
 from jaxvos.vision.merging import group, overlaps

@@ -1,51 +1,16 @@
 """Settles whose the pixels are that several objects claim on one keyframe."""
 
 from collections.abc import Iterator, Mapping
-from typing import NamedTuple, Self
 
 import numpy as np
 
 from jaxvos import ops
+from jaxvos.recipes.default.sightings import INSIDE, Sighting
 from jaxvos.recipes.default.targets import Target
 from jaxvos.recipes.default.tracklet import Tracklet
 from jaxvos.vision.masks import SoftMask
-from jaxvos.vision.tracking import TrackedMask
 
-INSIDE = 0.8
-"""A mask lies in another if this share of it does."""
-
-_SUPPORT = 0.3  # The IoU of a mask's box with a detection that supports it.
 _SURE = 0.85  # Of an object, and of its class.
-
-
-class Sighting(NamedTuple):
-    """A target's mask on a keyframe.
-
-    Attributes:
-        fit: Its box's IoU with the target's detection, or 0 if there is none.
-        familiarity: Of its colours, to the target.
-    """
-
-    tracked: TrackedMask
-    mask: SoftMask
-    fit: float
-    familiarity: float
-
-    def with_mask(self, mask: SoftMask) -> Self:
-        """Returns it with what is left of its mask, once others have taken their pixels."""
-        if mask is self.mask:
-            return self
-        return self._replace(tracked=self.tracked._replace(logits=mask.own_logits()), mask=mask)
-
-    @property
-    def is_supported(self) -> bool:
-        """Whether the detector sees the object there too."""
-        return self.fit >= _SUPPORT
-
-    @property
-    def merit(self) -> float:
-        """How good a mask it is, to the detector and to the tracker."""
-        return self.fit * self.tracked.confidence
 
 
 def may_be_part(part: Tracklet) -> bool:

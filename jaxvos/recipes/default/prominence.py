@@ -65,6 +65,7 @@ def features(
     area, astir = mean(ops.box_area(boxes)), speed**2 / (speed**2 + _MOVING**2)
     # Parallax moves a still thing too, but much as the camera does. Limbs move every way at once.
     moving = np.where(is_alive, astir, np.sqrt(np.abs(followed) * astir))
+    off_centre = mean(np.square(boxes[:, :2] + boxes[:, 2:] - 1).sum(1))
     size = np.log(area / (area + 0.05))
     # The vocabulary alone vouches for what has no class, and it has already.
     is_nameless = np.array([t.label == kinds.NAMELESS for t in tracklets])
@@ -83,7 +84,7 @@ def features(
         "largest": rank,
         "action beside rivals": log(lead),
         "most active": lead,
-        "central": -mean(np.square(boxes[:, :2] + boxes[:, 2:] - 1).sum(1)),
+        "central": -off_centre,
         "whole": -mean(cut_off(boxes).sum(1)),
         "once whole": -np.array([cut_off(t.boxes).sum(1).min() for t in tracklets]) * 1.0,
         "moving": moving,
@@ -95,6 +96,7 @@ def features(
         "alive": is_alive * 1.0,
         "no still vehicle": -1.0 * is_vehicle * (1 - moving),
         "no onlooker": -(1 - moving) * (1 - rank),
+        "central if still": -off_centre * (1 - moving),
         "no fixture": -1.0 * is_fixture,
         "no still fixture": -1.0 * is_fixture * (1 - moving),
         "no still thing": -1.0 * ~is_alive * (1 - moving),

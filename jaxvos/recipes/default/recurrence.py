@@ -66,7 +66,9 @@ def _only(choice: Choice, groups: Sequence[str | None]) -> Choice:
         (s.class_name, s.gain) for s, g in zip(choice.subjects, groups, strict=True) if not g
     }
     candidates = [
-        c._replace(kept=False) if (c.class_name, c.gain) in dropped else c
+        c._replace(kept=False, reason="No other video shows its like.")
+        if (c.class_name, c.gain) in dropped
+        else c
         for c in choice.candidates
     ]
     return Choice([*itertools.compress(choice.plan, groups)], subjects, candidates)

@@ -39,6 +39,16 @@ class Relations(NamedTuple):
     attached: scipy.sparse.csr_array
     peers: np.ndarray
 
+    def wholes(self, chosen: Sequence[int]) -> list[int | None]:
+        """Returns, for each tracklet, the chosen one that covers most of it, if any does."""
+        counts = np.bincount(self.owner)
+        columns = np.arange(len(self.owner)), self.owner
+        means = scipy.sparse.csr_array((1 / counts[self.owner], columns))
+        shares = (self.cover[[*chosen]] @ means).tocoo()
+        most = shares.data > 0.5
+        found = dict(zip(shares.col[most].tolist(), shares.row[most].tolist(), strict=True))
+        return [chosen[found[i]] if i in found else None for i in range(len(counts))]
+
 
 def relate(tracklets: Sequence[Tracklet]) -> Relations:
     """Compares the boxes of each sampled frame, pair by pair. There must be a tracklet."""

@@ -14,8 +14,10 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from ml_collections import FrozenConfigDict
 
+from jaxvos import ops
 from jaxvos.recipes.base import Candidate, Choice, Keep, Subject
 from jaxvos.recipes.default import kinds
+from jaxvos.recipes.default.cues import STILL
 from jaxvos.recipes.default.naming import Namer
 from jaxvos.recipes.default.neighbours import Rated, consult
 from jaxvos.recipes.default.prominence import prominence
@@ -24,8 +26,6 @@ from jaxvos.recipes.default.relations import relate
 from jaxvos.recipes.default.tracklet import Belief, Tracklet, spans_the_scene
 from jaxvos.vision.greedy import maximise
 from jaxvos.vision.vocabulary import Vocabulary
-
-_TAGGED = 0.4
 
 
 def select(
@@ -77,10 +77,8 @@ def _solve(
         revised = [alone[i].tracklet._replace(belief=beliefs[i]) for i in admitted]
         worth[rescued] = prominence(revised, relations, bool(namer.tags), own)[rescued]
     if keep == "all":
-        worth += [
-            2 * own.opening_cost * _is_real(t, beliefs[i], own)
-            for i, t in zip(admitted, tracklets, strict=True)
-        ]
+        is_real = [_is_real(alone[i].tracklet, beliefs[i], config) for i in admitted]
+        worth += 2 * own.opening_cost * np.array(is_real)
     if keep == "common":
         worth += 2 * own.opening_cost * (worth >= config.name.prominence)
 
@@ -92,7 +90,12 @@ def _solve(
         Subject(belief.name, belief.score, float(gains[i]), belief.name, belief.kind)
         for i, belief in ((i, rated[i].belief) for i in order)
     ]
-    candidates = [_candidate(each, float(gains[i]), i in kept) for i, each in enumerate(rated)]
+    candidates = [
+        _candidate(each, float(gain), "" if i in kept else _reason(each, whole, rated))
+        for i, (each, gain, whole) in enumerate(
+            zip(rated, gains, relations.wholes(order), strict=True)
+        )
+    ]
     # What a tracklet is taken for shifts with the tags, and its masks do not depend on it.
     plan = [tracklets[i]._replace(belief=None) for i in order]
     return Choice(plan, subjects, candidates), [rated[i] for i in order]
@@ -102,16 +105,26 @@ def _is_real(tracklet: Tracklet, belief: Belief, config: FrozenConfigDict) -> bo
     """Returns whether the detector is sure of it, and it is no stretch of wall, floor or table."""
     is_alive = kinds.branch_of(tracklet.label) in (kinds.PERSON, kinds.ANIMAL)
     is_setting = spans_the_scene(tracklet.boxes).mean() > 0.5 and not (is_alive or belief.is_tagged)
-    # A tag needs few of the detector's votes, which is too little for all that merely may be it.
-    is_named = not belief.is_tagged or belief.score > _TAGGED
-    return bool(np.median(tracklet.confidences) >= config.confident and not is_setting and is_named)
+    is_named = not belief.is_tagged or belief.score >= config.name.sure
+    is_sure = np.median(tracklet.confidences) >= config.select.confident
+    return bool(is_sure and is_named and not is_setting)
 
 
-def _candidate(rated: Rated, gain: float, kept: bool) -> Candidate:
+def _reason(dropped: Rated, whole: int | None, rated: Sequence[Rated]) -> str:
+    if whole is not None:
+        return f"It is the chosen {rated[whole].belief.name} again, or a part of it."
+    manner = "moves" if dropped.tracklet.speed > STILL else "stands still"
+    share = ops.box_area(dropped.tracklet.boxes).mean()
+    return (
+        f"It {manner} and fills {share:.1%} of the frame. "
+        f"The chance that it is a subject is {dropped.prominence:.0%}."
+    )
+
+
+def _candidate(rated: Rated, gain: float, reason: str) -> Candidate:
     (first, last), best = rated.tracklet.frames[[0, -1]].tolist(), rated.tracklet.quality.argmax()
     view = int(rated.tracklet.frames[best]), tuple(rated.tracklet.boxes[best].tolist())
-    reason = "" if kept else "It matters too little beside the others."
-    return Candidate(rated.belief.name, first, last, gain, kept, reason, *view)
+    return Candidate(rated.belief.name, first, last, gain, not reason, reason, *view)
 
 
 def _settled(rated: Rated, votes: Mapping[str, float], namer: Namer) -> Belief:

@@ -30,6 +30,7 @@ class Target:
         masks: By frame, in the order seen.
         given: Masks that a user gave, by frame.
         whole: The index of the target of which it is a part.
+        is_taken_over: Whether another target turned out to be its object.
         memory: The mask tracker's.
         colours: A running mean of its masks' histograms.
     """
@@ -40,6 +41,7 @@ class Target:
     masks: dict[int, SoftMask] = dataclasses.field(default_factory=dict)
     given: dict[int, SoftMask] = dataclasses.field(default_factory=dict)
     whole: int | None = None
+    is_taken_over: bool = False
     memory: Any = None
     colours: np.ndarray | None = None
 
@@ -103,7 +105,7 @@ class Target:
         self.tracklet = mine._replace(
             frames=frames, times=times, boxes=boxes, confidences=confidences
         )
-        self.last, other.last = max(self.last, other.last), -1
+        self.last, other.is_taken_over = max(self.last, other.last), True
 
 
 def first_prompt(tracklet: Tracklet) -> int:

@@ -7,40 +7,28 @@ slid onto something else, and a pixel goes to one object.
 
 import dataclasses
 import itertools
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-import cv2
 import numpy as np
 from ml_collections import FrozenConfigDict
 
-from jaxvos import ops
 from jaxvos.errors import VideoError
 from jaxvos.recipes.base import Clip
 from jaxvos.recipes.default import occlusion
-from jaxvos.recipes.default.occlusion import INSIDE, Sighting
+from jaxvos.recipes.default.sightings import Keyframe, Sighting, colours, replaces
 from jaxvos.recipes.default.targets import Target, first_prompt
 from jaxvos.recipes.default.tracklet import Tracklet
 from jaxvos.vision import windows
-from jaxvos.vision.colour import colour_histogram
-from jaxvos.vision.masks import MAX_LOGIT, SoftMask
-from jaxvos.vision.tracking import MaskTracker, Prompt, TrackedMask
+from jaxvos.vision.tracking import MaskTracker, Prompt
 
 MAX_AT_ONCE = 256
 """The most chosen tracklets at one moment. DETR gives at most 100 boxes a frame."""
 
 _SMALLEST_WINDOW = 0.3  # As a share of the frame's shorter side.
-# A trusted detection whose box disagrees with the mask's restarts the object, if its own mask is
-# better by a margin, which is smaller if it only adds to the tracked one. At most so much of it may
-# be taken from another object.
-_TRUSTED, _AGREEING_IOU, _RESTART_MARGIN, _GROWTH_MARGIN, _TAKEN = 0.95, 0.85, 0.2, 0.05, 0.25
-_FEWEST_CELLS = 4  # A mask with fewer positive logits is out of view.
-# A mask that no detection supports must be this sure, and have this share of familiar colours.
-_SURE, _FAMILIAR = 0.5, 0.7
-_FOUND_AGAIN = (
-    0.75  # The confidence of a detection's mask, for an object that the tracker has lost.
-)
-_COLOUR_BINS = 8
+# A trusted detection prompts the tracker again if its box disagrees with the mask's. One that is
+# not trusted does so only for a lost object, and the tracker must then be sure of its mask.
+_TRUSTED, _AGREEING_IOU, _FOUND_AGAIN = 0.95, 0.85, 0.75
 
 
 class _View(NamedTuple):
@@ -49,29 +37,6 @@ class _View(NamedTuple):
     window: np.ndarray
     features: Any
     members: list[int]
-
-
-class _Keyframe(NamedTuple):
-    """A frame, the targets that are sought on it, and the box in which each is expected."""
-
-    number: int
-    time: float
-    image: np.ndarray
-    targets: dict[int, Target]
-    places: dict[int, np.ndarray]
-
-    def vet(self, k: int, tracked: TrackedMask, window: np.ndarray) -> Sighting | None:
-        """Returns a target's sighting, unless its mask is empty or has slid onto something else."""
-        target, scale = self.targets[k], np.tile(self.image.shape[1::-1], 2)
-        tracked = tracked._replace(logits=_near(tracked.logits, self.places[k], window))
-        if tracked.confidence <= 0 or np.count_nonzero(tracked.logits > 0) < _FEWEST_CELLS:
-            return None
-        mask, guide = SoftMask.of(tracked.logits, window), target.guide(self.number, self.time)
-        fit = 0.0 if guide is None else ops.box_iou(mask.box[None], guide[None] * scale).item()
-        sighting = Sighting(tracked, mask, fit, target.familiarity(_colours(self.image, mask)))
-        is_itself = tracked.confidence >= _SURE and sighting.familiarity >= _FAMILIAR
-        is_vouched = sighting.is_supported or self.number in target.given
-        return sighting if is_itself or is_vouched else None
 
 
 @dataclasses.dataclass
@@ -130,7 +95,7 @@ class KeyframeTracker:
     def _is_sought(self, target: Target, frame: int) -> bool:
         """Returns whether the object was detected or seen lately enough to be looked for."""
         if frame in target.tracklet.frames:
-            return True
+            return not target.is_taken_over
         if not target.masks:
             return False
         times = self.clip.times
@@ -147,7 +112,7 @@ class KeyframeTracker:
             k: windows.hull(t.expected(frame, time, previous, scale)) for k, t in targets.items()
         }
         views = self._views(image, places)
-        keyframe = _Keyframe(frame, time, image, targets, places)
+        keyframe = Keyframe(frame, time, image, targets, places)
         tracked = {k: s for view in views for k, s in self._track(view, keyframe).items()}
         found = {k: s for view in views for k, s in self._prompt(view, keyframe, tracked).items()}
         masks = occlusion.separate(occlusion.settle(targets, found))
@@ -156,7 +121,7 @@ class KeyframeTracker:
             sightings = [found[k].with_mask(masks[k]).tracked for k in seen]
             memories = self.tracker.remember(features, sightings, [targets[k].memory for k in seen])
             for k, memory in zip(seen, memories, strict=True):
-                targets[k].see(frame, masks[k], _colours(image, masks[k]), memory)
+                targets[k].see(frame, masks[k], colours(image, masks[k]), memory)
 
     def _views(self, image: np.ndarray, places: dict[int, np.ndarray]) -> list[_View]:
         """Returns few windows in which each target is large enough, with their features."""
@@ -175,7 +140,7 @@ class KeyframeTracker:
         members = ([keys[i] for i in group] for group in groups)
         return [*itertools.starmap(_View, zip(frames, features, members, strict=True))]
 
-    def _track(self, view: _View, keyframe: _Keyframe) -> dict[int, Sighting]:
+    def _track(self, view: _View, keyframe: Keyframe) -> dict[int, Sighting]:
         """Returns the masks that the tracker's memories give on one window."""
         known = [k for k in view.members if keyframe.targets[k].memory is not None]
         masks = self.tracker.track(view.features, [keyframe.targets[k].memory for k in known])
@@ -183,11 +148,12 @@ class KeyframeTracker:
         return {k: sighting for k, sighting in found.items() if sighting}
 
     def _prompt(
-        self, view: _View, keyframe: _Keyframe, tracked: dict[int, Sighting]
+        self, view: _View, keyframe: Keyframe, tracked: dict[int, Sighting]
     ) -> dict[int, Sighting]:
         """Returns a window's masks: the tracked ones, or those from prompts if they are better."""
         (window, features, members), side, frame = view, self.config.side, keyframe.number
-        found, prompts = {k: tracked[k] for k in members if k in tracked}, {}
+        found = {k: tracked[k] for k in members if k in tracked}
+        prompts, least = {}, {}
         for k in members:
             target, old = keyframe.targets[k], found.get(k)
             confidence = target.tracklet.confidences[target.tracklet.frames == frame].sum()
@@ -198,49 +164,14 @@ class KeyframeTracker:
             elif confidence and (not old or (is_trusted and old.fit < _AGREEING_IOU)):
                 box = target.tracklet.box_at(frame) * np.tile(self.size, 2)
                 prompts[k] = Prompt(windows.to_canvas(box, window, side))
+                if target.masks:
+                    least[k] = 0.0 if is_trusted else _FOUND_AGAIN
         masks = self.tracker.prompt(features, [*prompts.values()])
         for k, mask in zip(prompts, masks, strict=True):
             fresh, others = keyframe.vet(k, mask, window), (s for i, s in tracked.items() if i != k)
-            old, is_new = found.get(k), not keyframe.targets[k].masks or prompts[k].box is None
-            if fresh and (is_new or (_is_better(fresh, old) and not _takes(fresh, old, others))):
+            if fresh and (
+                k not in least
+                or (mask.confidence >= least[k] and replaces(fresh, found.get(k), others))
+            ):
                 found[k] = fresh
         return found
-
-
-def _is_better(fresh: Sighting, old: Sighting | None) -> bool:
-    """Returns whether a detection's mask is clearly better than the tracked one, if there is one.
-
-    The detection may have been linked wrongly, so a stranger does not replace a familiar mask.
-    """
-    if old is None:
-        return fresh.tracked.confidence >= _FOUND_AGAIN
-    if old.mask.share_in(fresh.mask) > INSIDE:
-        return fresh.merit > old.merit + _GROWTH_MARGIN
-    is_familiar = fresh.familiarity >= min(old.familiarity, _FAMILIAR)
-    return is_familiar and fresh.merit > old.merit + _RESTART_MARGIN
-
-
-def _takes(fresh: Sighting, old: Sighting | None, others: Iterable[Sighting]) -> bool:
-    """Returns whether much of a detection's mask is another object's, as the tracked one is not."""
-    return any(
-        fresh.mask.share_in(other.mask) > _TAKEN + (old.mask.share_in(other.mask) if old else 0)
-        and (old or other.mask.share_in(fresh.mask) > INSIDE)
-        for other in others
-        if other.is_supported or other.familiarity > fresh.familiarity
-    )
-
-
-def _colours(image: np.ndarray, mask: SoftMask) -> np.ndarray:
-    return colour_histogram(image, mask.window, mask.own_logits() > 0, bins=_COLOUR_BINS)
-
-
-def _near(logits: np.ndarray, place: np.ndarray, window: np.ndarray) -> np.ndarray:
-    """Returns the logits without the islands that lie wholly outside a box, but for the largest."""
-    count, regions, stats, _ = cv2.connectedComponentsWithStats((logits > 0).view(np.uint8))
-    if count <= 2:
-        return logits
-    boxes = np.hstack([stats[:, :2], stats[:, :2] + stats[:, 2:4]])
-    box = windows.to_canvas(place, window, len(logits))
-    is_stray = np.asarray(ops.box_intersection(boxes, box[None]))[:, 0] <= 0
-    is_stray[[0, 1 + stats[1:, 4].argmax()]] = False
-    return np.where(is_stray[regions], -MAX_LOGIT, logits).astype(logits.dtype)
