@@ -24,10 +24,8 @@ from jaxvos.results import VideoResult
 from tools import experiments
 from tools.benchmark.measure import markdown
 
-_DATA = flags.DEFINE_string("data", None, "The development data.")
 _FOLDERS = flags.DEFINE_list("folders", "davis16-train,several,people,scenes", "Those to score.")
 _CONFIG = flags.DEFINE_string("config", "default", "The config or the experiment.")
-_LEFT_OUT = flags.DEFINE_string("left_out", None, "Each clip's own model of prominence.")
 
 _PLAN = experiments.load("accuracy")
 
@@ -69,7 +67,7 @@ def score_scene(result: VideoResult, truth: Path) -> SceneScore:
 
 
 def idf1(result: VideoResult, truth: Path) -> float:
-    """Returns motmetrics' IDF1 against a MOTChallenge file, whose frames and pixels count from 1."""
+    """Returns motmetrics' IDF1 by a MOTChallenge file, whose frames and pixels count from 1."""
     rows, events = (
         np.loadtxt(truth, delimiter=",", ndmin=2),
         motmetrics.MOTAccumulator(auto_id=True),
@@ -87,7 +85,11 @@ def idf1(result: VideoResult, truth: Path) -> float:
 
 
 def _segment(folder: Path, **options: Any) -> Iterator[tuple[str, VideoResult]]:
-    models = json.loads(Path(_LEFT_OUT.value).read_bytes()) if _LEFT_OUT.value else {}
+    models = (
+        json.loads(Path(experiments.LEFT_OUT.value).read_bytes())
+        if experiments.LEFT_OUT.value
+        else {}
+    )
     for video in find_videos([folder / "videos"]):
         assert isinstance(video, FileVideo)
         config = experiments.load(_CONFIG.value)
@@ -120,11 +122,13 @@ def _rows(folder: Path) -> Mapping[str, Sequence[object]]:
 
 def main(argv: Sequence[str]) -> None:
     """Prints each table as soon as it is known."""
-    if argv[1:] or not _DATA.value:
+    if argv[1:] or not experiments.DATA.value:
         raise app.UsageError("give --data, and flags only")
     keep_compiled_programs()
     for name in _FOLDERS.value:
-        header, *rows = ([key, *cells] for key, cells in _rows(Path(_DATA.value, name)).items())
+        header, *rows = (
+            [key, *cells] for key, cells in _rows(Path(experiments.DATA.value, name)).items()
+        )
         print(markdown([*map(str, header)], rows), end="\n\n", flush=True)
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from absl import app, flags
+from absl import app
 
 import jaxvos
 from jaxvos import configs
@@ -22,8 +22,6 @@ from jaxvos.recipes.default.kinds import VAGUE
 from jaxvos.vision.windows import fit_within
 from tools import experiments
 from tools.benchmark.measure import markdown
-
-_DATA = flags.DEFINE_string("data", None, "The development data.", required=True)
 
 _PLAN = experiments.load("collection")
 
@@ -81,10 +79,10 @@ def photographs(data: Path) -> list[tuple[str, np.ndarray]]:
 
 def main(argv: Sequence[str]) -> None:
     """Prints the table."""
-    if argv[1:]:
-        raise app.UsageError("give flags only")
+    if argv[1:] or not experiments.DATA.value:
+        raise app.UsageError("give --data, and nothing else")
     keep_compiled_programs()
-    print(table(Default(configs.load()), photographs(Path(_DATA.value))))
+    print(table(Default(configs.load()), photographs(Path(experiments.DATA.value))))
 
 
 if __name__ == "__main__":

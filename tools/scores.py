@@ -11,7 +11,7 @@ import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
-from absl import app, flags
+from absl import app
 
 from jaxvos import configs
 from jaxvos.cli.cache import keep_compiled_programs
@@ -22,8 +22,6 @@ from jaxvos.recipes.default.kinds import VAGUE
 from jaxvos.runner.frames import Frames
 from tools import experiments
 from tools.benchmark.measure import markdown
-
-_DATA = flags.DEFINE_string("data", None, "The development data.")
 
 _PLAN = experiments.load("scores")
 _VERDICTS = "Right", "Vague", "Wrong"
@@ -67,10 +65,10 @@ def _named(recipe: Default, data: Path) -> Iterator[tuple[Subject, Sequence[str]
 
 def main(argv: Sequence[str]) -> None:
     """Prints each name that is not right, and then the table."""
-    if argv[1:] or not _DATA.value:
+    if argv[1:] or not experiments.DATA.value:
         raise app.UsageError("give --data, and nothing else")
     keep_compiled_programs()
-    print(table(_named(Default(configs.load()), Path(_DATA.value))))
+    print(table(_named(Default(configs.load()), Path(experiments.DATA.value))))
 
 
 if __name__ == "__main__":

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-from absl import app, flags
+from absl import app
 
 from jaxvos import configs
 from jaxvos.cli.cache import keep_compiled_programs
@@ -20,9 +20,6 @@ from jaxvos.recipes.default import Default
 from tools import experiments
 from tools.fit_prominence import regression
 from tools.fit_prominence.examples import Example, emptied, examples
-
-_DATA = flags.DEFINE_string("data", None, "The development data.")
-_LEFT_OUT = flags.DEFINE_string("left_out", None, "A file for each clip's own coefficients.")
 
 _PLAN = experiments.load("fit_prominence")
 
@@ -43,11 +40,13 @@ def write(found: Sequence[Example], model: Path, left_out: Path | None) -> None:
 
 def main(argv: Sequence[str]) -> None:
     """Replaces the built-in model."""
-    if argv[1:] or not _DATA.value:
+    if argv[1:] or not experiments.DATA.value:
         raise app.UsageError("give --data, and flags only")
     keep_compiled_programs()
-    found = [*examples(Path(_DATA.value), Default(configs.load()), _PLAN)]
-    write(found, PROMINENCE, Path(_LEFT_OUT.value) if _LEFT_OUT.value else None)
+    found = [*examples(Path(experiments.DATA.value), Default(configs.load()), _PLAN)]
+    write(
+        found, PROMINENCE, Path(experiments.LEFT_OUT.value) if experiments.LEFT_OUT.value else None
+    )
 
 
 if __name__ == "__main__":

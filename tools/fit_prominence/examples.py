@@ -42,7 +42,7 @@ def examples(data: Path, recipe: Default, plan: ConfigDict) -> Iterator[Example]
 
 
 def emptied(found: Iterable[Example]) -> Iterator[Example]:
-    """Yields each example's scenery alone, since most of what a fixed camera sees has no subject."""
+    """Yields each example's scenery alone, since a fixed camera mostly sees no subject."""
     for name, sources, tracklets, labels in found:
         is_scenery = (labels == 0) & ~kinds.among(_MAY_LEAD, (t.branch for t in tracklets))
         if scenery := [*itertools.compress(tracklets, is_scenery)]:

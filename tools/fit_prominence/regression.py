@@ -81,7 +81,7 @@ def _is_glimpse(tracklets: Sequence[Tracklet], is_subject: np.ndarray) -> np.nda
 
 
 def fit(table: Table, used: np.ndarray, plan: ConfigDict) -> tuple[np.ndarray, float]:
-    """Returns each fold's coefficients for the `used` features, and the loss on what it left out."""
+    """Returns each fold's coefficients for the `used` features, and the left-out loss."""
     centre, spread = table.values.mean(0), table.values.std(0)
     centre[0], spread[0] = 0, 1
     spread = np.maximum(spread, 0.3)  # So that a rare feature gets no large coefficient cheaply.

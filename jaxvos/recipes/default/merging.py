@@ -19,7 +19,7 @@ def merge(targets: Sequence[Target]) -> dict[int, int]:
     """Returns, for each target that has a mask, the index of the first target of its object.
 
     Args:
-        targets: The greatest gain first, with their masks from both directions. Masks that strayed
+        targets: The main one first, with their masks from both directions. Masks that strayed
             onto another object are removed.
     """
     tracklets, tracks = [t.tracklet for t in targets], [t.masks for t in targets]

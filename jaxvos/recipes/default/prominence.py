@@ -36,7 +36,9 @@ def prominence(
     """
     odds = log_odds(features(tracklets, relations, tagged), config.prominence)
     chances = scipy.special.expit(odds)
-    return chances / _rivals(tracklets, chances) if tagged else chances
+    # These were looked for only because nothing else was there.
+    is_answer = np.array([tagged or t.moves_alone or t.is_proposal for t in tracklets])
+    return np.where(is_answer, chances / _rivals(tracklets, chances), chances)
 
 
 def log_odds(values: Mapping[str, np.ndarray], coefficients: Mapping[str, float]) -> np.ndarray:
@@ -88,6 +90,7 @@ def features(
         "whole": -mean(cut_off(boxes).sum(1)),
         "once whole": -np.array([cut_off(t.boxes).sum(1).min() for t in tracklets]) * 1.0,
         "moving": moving,
+        "astir": astir,
         "followed": np.maximum(followed, 0),
         "sharp": sharpness,
         "time in view": log(presence),
@@ -100,7 +103,6 @@ def features(
         "no fixture": -1.0 * is_fixture,
         "no still fixture": -1.0 * is_fixture * (1 - moving),
         "no still thing": -1.0 * ~is_alive * (1 - moving),
-        "moves alone": np.array([t.moves_alone for t in tracklets]) * 1.0,
         "sure name": np.array([t.belief.score if t.belief else t.probability for t in tracklets]),
         "goes with a leader": _company(relations, np.maximum(lead, rank)),
     }

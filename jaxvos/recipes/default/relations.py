@@ -15,6 +15,7 @@ _Entries = list[tuple[np.ndarray, np.ndarray, np.ndarray]]  # Values, rows and c
 # A pair is a ramp: no at its first value, and yes at its second.
 _INSIDE = 0.6, 0.85  # The share of a box that lies in another.
 _SAME = 0.5, 0.75  # The IoU of two boxes.
+_IDENTICAL = 0.85
 _SURE = 0.85, 0.97  # A tracklet's sureness.
 _PEER_RATIO = 2.5  # Of the areas of boxes of about one size.
 _TOUCHING = 0.15  # The share of a box that lies in that of what it rides or is carried by.
@@ -89,7 +90,9 @@ def _cover(
     # Of a calf in front of its mother the detector is sure; of half a cow it is not.
     doubt = np.interp(confidences, _SURE, (1, 0))
     # Two sure boxes may nearly coincide and yet be two wrestlers. Their masks will tell.
-    same = np.interp(ops.box_iou(boxes, boxes), _SAME, (0, 1)) * np.maximum.outer(doubt, doubt)
+    overlap = ops.box_iou(boxes, boxes)
+    same = np.interp(overlap, _SAME, (0, 1)) * np.maximum.outer(doubt, doubt)
+    same[overlap > _IDENTICAL] = 1
     np.fill_diagonal(same, 1)
     # A loose, doubtful box round a surer one is the same object too, and no whole of that part.
     is_looser = (confidences < confidences[:, None]) & (kinds.confusion(labels) > 0)

@@ -35,7 +35,7 @@ def select(
     config: FrozenConfigDict,
     vocabulary: Vocabulary | None = None,
 ) -> list[Choice]:
-    """Returns each video's choice. Its plan is the chosen tracklets, the greatest gain first."""
+    """Returns each video's choice. Its plan is the chosen tracklets, the main one first."""
     namer_of = functools.lru_cache(16)(lambda own: Namer(vocabulary, own, config.name))
     asked = [*map(tuple, tags)]
     alone = [_rate(v, namer_of(own), config) for v, own in zip(videos, asked, strict=True)]
@@ -85,6 +85,8 @@ def _solve(
     weights = (worth / np.bincount(relations.owner))[relations.owner]
     unary = np.full(len(worth), -own.opening_cost)
     order, gains = maximise((relations.cover * weights).tocsr(), unary)
+    # A hiker and a backpack are about equally sure, and the hiker should come first.
+    order.sort(key=lambda i: -worth[i] * ops.box_area(tracklets[i].boxes).sum())
     rated, kept = [alone[i]._replace(belief=beliefs[i]) for i in admitted], set(order)
     subjects = [
         Subject(belief.name, belief.score, float(gains[i]), belief.name, belief.kind)

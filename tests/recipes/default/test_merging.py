@@ -1,10 +1,15 @@
 import numpy as np
 
-from jaxvos.recipes.default.merging import merge
+from jaxvos.recipes.default import merging
+from jaxvos.recipes.default.targets import Target
 from jaxvos.vision.masks import SoftMask
 from tests.recipes.default.tracklets import tracklet
 
 BOX = (0, 0, 1, 1)
+
+
+def merge(tracklets, tracks):
+    return merging.merge([Target(t, 0, 47, m) for t, m in zip(tracklets, tracks, strict=True)])
 
 
 def columns(start, stop, frames=range(0, 48, 6)):

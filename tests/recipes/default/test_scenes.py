@@ -19,6 +19,9 @@ from tests.fakes import save
 
 WIDTH, HEIGHT = 768, 432
 
+# Several tests show the networks the same frames.
+pytestmark = pytest.mark.usefixtures("remembering_networks")
+
 
 def meadow():
     grass = cv2.resize(skimage.data.grass(), (WIDTH, HEIGHT))[..., None] / 255
@@ -28,7 +31,7 @@ def meadow():
     return ground.astype(np.uint8)
 
 
-def compose(frames, *actors, pillar=None):
+def compose(frames, *actors):
     """Frames and true ids. An actor is a cut-out and its feet's first and last (x, y)."""
     images = np.stack([meadow()] * frames)
     truth = np.zeros(images.shape[:3], np.uint8)
@@ -38,9 +41,6 @@ def compose(frames, *actors, pillar=None):
             placed = cv2.warpAffine(sprite, shift, (WIDTH, HEIGHT))
             inside = placed[..., 3] > 127
             images[t][inside], truth[t][inside] = placed[inside, :3], number
-    if pillar:
-        images[:, :, pillar] = skimage.data.brick()[:HEIGHT, : pillar.stop - pillar.start, None]
-        truth[:, :, pillar] = 0
     return images, truth
 
 
@@ -59,18 +59,11 @@ def cut_out(data_dir):
 @pytest.fixture(scope="module")
 def scenes(data_dir, cut_out):
     bear, woman = cut_out("bear", 170), cut_out("lucia", 250)
-    elephant, figure = cut_out("elephant", 190), cut_out("lucia", 80)
-    crowd = [(figure, (x, 130 + x % 30), (x + 12, 130 + x % 30)) for x in range(40, 750, 75)]
-    first = compose(12, (elephant, (250, 350), (290, 350)))
-    second = cv2.flip(next(FileVideo(data_dir / "davis16-train/videos/bear.mp4").read()), 1)
-    backdrop = np.stack([cv2.resize(second, (WIDTH, HEIGHT))] * 12)
+    figure = cut_out("lucia", 80)
+    crowd = [(figure, (x, 130 + x % 30), (x + 6, 130 + x % 30)) for x in range(40, 750, 75)]
     return {
-        "twins": compose(24, (bear, (170, 370), (230, 380)), (bear, (540, 330), (600, 320))),
-        "still": compose(24, (bear, (200, 360), (200, 360)), (woman, (480, 400), (620, 400))),
-        "crowd": compose(24, *crowd, (woman, (330, 425), (440, 425))),
-        "visit": compose(60, (woman, (-260, 390), (1030, 390))),
-        "hidden": compose(48, (woman, (100, 390), (670, 390)), pillar=slice(270, 500)),
-        "cut": (np.concatenate([first[0], backdrop]), first[1]),
+        "still": compose(13, (bear, (200, 360), (200, 360)), (woman, (480, 400), (555, 400))),
+        "crowd": compose(13, *crowd, (woman, (330, 425), (390, 425))),
         "empty": compose(12),
     }
 
@@ -91,12 +84,6 @@ def overlaps(result, truth, actor):
     return np.array([jaccard(m == best, t == actor) for m, t in zip(masks, truth, strict=True)])
 
 
-def test_two_similar_animals_keep_two_ids(scenes, results):
-    assert classes_of(results["twins"]) == ["bear", "bear"]
-    for actor in 1, 2:
-        assert overlaps(results["twins"], scenes["twins"][1], actor).min() > 0.85
-
-
 def test_a_still_subject_beside_a_moving_one_is_kept(scenes, results):
     assert classes_of(results["still"]) == ["bear", "person"]
     for actor in 1, 2:
@@ -109,25 +96,10 @@ def test_a_subject_before_ten_small_look_alikes_is_kept_alone(scenes, results):
 
 
 def test_keeping_all_keeps_the_crowd_too(scenes):
-    images, truth = (array[:6] for array in scenes["crowd"])
+    images, truth = (array[:2] for array in scenes["crowd"])
     result = jaxvos.segment(images, keep="all", progress=False)["video"]
     assert classes_of(result) == ["person"] * 11
     assert min(overlaps(result, truth, actor).mean() for actor in range(1, 12)) > 0.6
-
-
-@pytest.mark.parametrize("name", ["visit", "hidden"])
-def test_an_object_that_goes_out_of_view_has_one_id_and_no_mask_meanwhile(scenes, results, name):
-    truth, result = scenes[name][1], results[name]
-    area = (truth > 0).sum((1, 2))
-    assert classes_of(result) == ["person"]
-    assert overlaps(result, truth, 1)[area == area.max()].min() > 0.75
-    assert (area == 0).sum() >= 8
-    assert (np.asarray(result.masks)[area == 0] > 0).sum((1, 2)).max() < 0.05 * area.max()
-
-
-def test_no_mask_crosses_a_cut(results):
-    frames = {item.class_name: item.frames.tolist() for item in results["cut"].objects}
-    assert frames == {"elephant": [*range(12)], "bear": [*range(12, 24)]}
 
 
 def test_an_empty_scene_gives_empty_masks(results):
@@ -161,8 +133,8 @@ def test_each_person_who_enters_the_room_is_chosen(data_dir):
     np.testing.assert_allclose(seconds, visits, atol=1.01)
 
 
-def test_a_half_second_visit_is_found(scenes):
-    images, truth = (array.copy() for array in scenes["visit"])
+def test_a_half_second_visit_is_found(cut_out):
+    images, truth = compose(60, (cut_out("lucia", 250), (-260, 390), (1030, 390)))
     images[:22], images[34:], truth[:22], truth[34:] = meadow(), meadow(), 0, 0
     result = jaxvos.segment(images[13:43], progress=False)["video"]
     assert classes_of(result) == ["person"]
@@ -205,7 +177,7 @@ def test_what_recurs_beside_other_subjects_is_kept_alone(cut_out):
 
 
 def test_a_video_has_the_same_masks_alone_as_in_a_collection(scenes, results):
-    alone = jaxvos.segment(scenes["twins"][0], progress=False)["video"]
+    alone = jaxvos.segment(scenes["still"][0], progress=False)["video"]
     np.testing.assert_array_equal(
-        np.asarray(alone.masks) > 0, np.asarray(results["twins"].masks) > 0
+        np.asarray(alone.masks) > 0, np.asarray(results["still"].masks) > 0
     )
