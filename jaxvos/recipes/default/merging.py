@@ -8,7 +8,8 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from jaxvos.recipes.default.occlusion import INSIDE, may_be_part
+from jaxvos.recipes.default.occlusion import may_be_part
+from jaxvos.recipes.default.sightings import INSIDE
 from jaxvos.recipes.default.targets import Target
 from jaxvos.recipes.default.tracklet import Tracklet
 from jaxvos.vision.merging import group, overlaps
@@ -18,7 +19,7 @@ def merge(targets: Sequence[Target]) -> dict[int, int]:
     """Returns, for each target that has a mask, the index of the first target of its object.
 
     Args:
-        targets: The greatest gain first, with their masks from both directions. Masks that strayed
+        targets: The main one first, with their masks from both directions. Masks that strayed
             onto another object are removed.
     """
     tracklets, tracks = [t.tracklet for t in targets], [t.masks for t in targets]

@@ -36,7 +36,9 @@ def prominence(
     """
     odds = log_odds(features(tracklets, relations, tagged), config.prominence)
     chances = scipy.special.expit(odds)
-    return chances / _rivals(tracklets, chances) if tagged else chances
+    # These were looked for only because nothing else was there.
+    is_answer = np.array([tagged or t.moves_alone or t.is_proposal for t in tracklets])
+    return np.where(is_answer, chances / _rivals(tracklets, chances), chances)
 
 
 def log_odds(values: Mapping[str, np.ndarray], coefficients: Mapping[str, float]) -> np.ndarray:
@@ -65,6 +67,7 @@ def features(
     area, astir = mean(ops.box_area(boxes)), speed**2 / (speed**2 + _MOVING**2)
     # Parallax moves a still thing too, but much as the camera does. Limbs move every way at once.
     moving = np.where(is_alive, astir, np.sqrt(np.abs(followed) * astir))
+    off_centre = mean(np.square(boxes[:, :2] + boxes[:, 2:] - 1).sum(1))
     size = np.log(area / (area + 0.05))
     # The vocabulary alone vouches for what has no class, and it has already.
     is_nameless = np.array([t.label == kinds.NAMELESS for t in tracklets])
@@ -83,10 +86,11 @@ def features(
         "largest": rank,
         "action beside rivals": log(lead),
         "most active": lead,
-        "central": -mean(np.square(boxes[:, :2] + boxes[:, 2:] - 1).sum(1)),
+        "central": -off_centre,
         "whole": -mean(cut_off(boxes).sum(1)),
         "once whole": -np.array([cut_off(t.boxes).sum(1).min() for t in tracklets]) * 1.0,
         "moving": moving,
+        "astir": astir,
         "followed": np.maximum(followed, 0),
         "sharp": sharpness,
         "time in view": log(presence),
@@ -95,10 +99,10 @@ def features(
         "alive": is_alive * 1.0,
         "no still vehicle": -1.0 * is_vehicle * (1 - moving),
         "no onlooker": -(1 - moving) * (1 - rank),
+        "central if still": -off_centre * (1 - moving),
         "no fixture": -1.0 * is_fixture,
         "no still fixture": -1.0 * is_fixture * (1 - moving),
         "no still thing": -1.0 * ~is_alive * (1 - moving),
-        "moves alone": np.array([t.moves_alone for t in tracklets]) * 1.0,
         "sure name": np.array([t.belief.score if t.belief else t.probability for t in tracklets]),
         "goes with a leader": _company(relations, np.maximum(lead, rank)),
     }
