@@ -174,7 +174,7 @@ class Editor:
         with self._folder.locked():
             if not self.edits:
                 raise UsageError(f"{self._name} has no edit to undo")
-            self._folder.behind(self._name)
+            self._folder.mark_stale(self._name)
             return f"Undone: {self._history.undo().description}"
 
     @functools.cached_property
@@ -211,23 +211,18 @@ class Editor:
 
     def _make(self, now: Snapshot, change: changes.Change) -> str:
         """Stages a change's masks, tracks and pictures, and swaps them in."""
-        root, name = self._folder.root, self._name
-        # A video without objects has no overlay, whether or not the run drew any.
-        is_drawn = self._folder.has_overlay(name) or (
-            not now.video.objects and self._folder.record().get("overlays", True)
-        )
+        root, name, overlay = self._folder.root, self._name, stored.overlay_path(self._name)
         with self._history.staging() as staged:
-            draft, overlay = Draft(now.video, change, staged), stored.overlay_path(name)
+            draft = Draft(now.video, change, staged)
             views = thumbnails.views(name, draft.result)
-            if missing := {
-                path: view for path, view in views.items() if not (root / path).exists()
-            }:
+            missing = {path: view for path, view in views.items() if not (root / path).exists()}
+            if missing:
                 thumbnails.write_thumbnails(staged, now.source, missing)
-            if is_drawn and draft.result.objects:
-                source = now.source
+            if draft.result.objects and self._folder.wants_overlay(now.video):
+                source = now.source  # If it has moved, that is said before any progress shows.
                 with self._stage("overlay", len(source)) as report:
                     write_overlay(staged / overlay, source, draft.result, report)
-            self._folder.behind(name)
+            self._folder.mark_stale(name)
             unused = {*filter(stored.is_picture, self._folder.written(name))} - views.keys()
             self._history.commit(staged, draft.description, [overlay, *sorted(unused)])
         if self._override is not None:

@@ -25,8 +25,7 @@ class FinishedFolder:
 
     def __init__(self, root: Path) -> None:
         self.root, self._ledger = root, Ledger(root)
-        # While this copy of the run record exists, the tables may be behind the results.
-        self._pending = self._ledger.work / "edit" / stored.RECORD
+        self._pending = root / stored.PENDING
         self.record()
         if self._pending.exists():
             with contextlib.suppress(UsageError), self.locked():  # Unless it is under way.
@@ -56,10 +55,10 @@ class FinishedFolder:
 
     def written(self, name: str) -> dict[str, int]:
         """Returns the latest checksum of each file that `segment` or an edit wrote for a video."""
-        steps = History(self.root, name).steps()
-        return self._ledger[name].files | {
-            p: crc for step in steps for p, crc in step.after.items()
-        }
+        files = dict(self._ledger[name].files)
+        for step in History(self.root, name).steps():
+            files |= step.after
+        return files
 
     def is_edited(self, name: str) -> bool:
         """Returns whether a result differs from what `segment` wrote."""
@@ -69,16 +68,19 @@ class FinishedFolder:
         """Returns whether a video has an overlay."""
         return (self.root / stored.overlay_path(name)).is_file()
 
+    def wants_overlay(self, video: StoredVideo) -> bool:
+        """Returns whether a video has an overlay, or lacks one only because it has no objects."""
+        if video.objects:
+            return self.has_overlay(video.name)
+        return bool(self.record().get("overlays", True))
+
     def results(self, record: dict[str, Any]) -> Results:
         """Returns the results of a record's videos. One that is unreadable counts as failed."""
         results, edited = Results({}, dict(record["failures"]), {}), set(record["edited"])
         for name in record["videos"]:
+            read = self.read if name in edited else self._read_unedited
             try:
-                video = (
-                    self.read(name)
-                    if name in edited
-                    else read_tracks(self.root, name, edited=False)
-                )
+                video = read(name)
             except JaxvosError as error:
                 results.failures[name] = str(error)
             else:
@@ -88,7 +90,7 @@ class FinishedFolder:
 
     @contextlib.contextmanager
     def locked(self) -> Iterator[None]:
-        """Keeps other runs and edits out, and afterwards writes the tables if they are `behind`."""
+        """Keeps other runs and edits out, and afterwards writes the tables if they are stale."""
         self.record()
         with claim(self.root, overlays=False) as folder:
             try:
@@ -102,9 +104,12 @@ class FinishedFolder:
                     folder.refresh(record | {"edited": results.edited}, results, tags)
                     self._pending.unlink()
 
-    def behind(self, name: str) -> None:
-        """Notes, so that it outlasts a kill, that a video's files are about to change."""
+    def mark_stale(self, name: str) -> None:
+        """Notes, so that it outlasts a kill, that the tables must follow a video's next change."""
         record = self.record()
         with contextlib.suppress(UsageError), stored.reading(self._pending, "run") as pending:
             record["edited"] += pending["edited"]
         write_json(self._pending, record | {"edited": [*record["edited"], name]})
+
+    def _read_unedited(self, name: str) -> StoredVideo:
+        return read_tracks(self.root, name, edited=False)

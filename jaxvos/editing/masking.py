@@ -49,8 +49,8 @@ class Masker:
         video, frame = now.video, marks.frame
         yield frame, mask
         span = changes.reach(item, frame, len(video.stems)) if item else range(len(video.stems))
-        tracker, config = self._prompter.tracker, self._prompter.config
-        masks = propagate(Frames(now.source), frame, mask, span, tracker, config, report)
+        networks, config = (self._prompter.detector, self._prompter.tracker), self._prompter.config
+        masks = propagate(Frames(now.source), frame, mask, span, *networks, config, report)
         if item and marks.corrects(item):
             correction = Correction.of(video.mask(frame) == item.id, mask)
             masks = ((t, correction.applied(video.mask(t) == item.id, new)) for t, new in masks)

@@ -18,6 +18,9 @@ HIDDEN = ".jaxvos"
 """The folder, within an output folder, of all that is not a result."""
 
 RECORD = "run.json"
+PENDING = f"{HIDDEN}/work/edit/{RECORD}"
+"""A copy of the run record, which exists while an edit is being put in place."""
+
 FOLDERS = ("masks", "overlays", "thumbnails", "tracks")
 
 _MALFORMED = ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError

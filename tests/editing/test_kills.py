@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 import jaxvos
+from jaxvos.cli.main import main
 from jaxvos.editing import Editor
 from tests.fakes import Given, files, results_in, save, square
 
@@ -55,6 +56,8 @@ def test_ten_kills_lose_nothing(tmp_path, edit):
         out, _ = run(fuse)
         if turn % 3 == 2:  # Whichever command comes next must mend the folder.
             jaxvos.segment(video, out=out, **options)
+        elif turn % 3 == 1:
+            assert main(["export", str(out), "--format=mot", f"--to={out}-mot"]) == 0
         editor = Editor(out, "a", progress=False)
         seen.add(outcomes.index(results_in(out)))
         assert "run.json" in files(out)

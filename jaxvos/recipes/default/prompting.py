@@ -36,7 +36,8 @@ class Prompter:
 
     Attributes:
         config: The settings of `jaxvos/configs/default.py` or `quality.py`.
-        tracker: SAM 2, as they describe it.
+        detector: DETR, with its doubtful boxes.
+        tracker: SAM 2, as the settings describe it.
     """
 
     def __init__(self, config: ConfigDict) -> None:
@@ -45,11 +46,11 @@ class Prompter:
         self.tracker = _RefiningTracker(
             track.network, config.precision, memories=track.memories, pointers=track.pointers
         )
-        self._detector = DetrDetector(config.precision, confidence=_CONFIDENCE)
+        self.detector = DetrDetector(config.precision, confidence=_CONFIDENCE)
 
     def in_box(self, image: np.ndarray, box: np.ndarray) -> np.ndarray:
         """Returns the mask of the object that a box holds."""
-        return self._crop(image, box[None]).prompt(Prompt(box)).logits > 0
+        return self._crop(image, box[None]).logits(Prompt(box)) > 0
 
     def under(self, image: np.ndarray, click: tuple[int, int], taken: np.ndarray) -> np.ndarray:
         """Returns the mask of the whole object under a click.
@@ -59,13 +60,15 @@ class Prompter:
         point, (x, y) = np.array(click) + 0.5, click
         boxes, scores = self._boxes_under(image, point)
         crop = self._crop(image, boxes if len(boxes) else windows.whole(image)[None])
-        best, prompt, found = 0.0, Prompt(points=point[None]), None
+        best, prompt, found = (False, 0.0), Prompt(points=point[None]), None
         for box, score in zip(boxes, scores, strict=True):
-            logits, confidence, _ = crop.prompt(Prompt(box))
-            is_new = taken[y, x] or np.sum(taken & (logits > 0)) < np.sum(logits > 0) / 2
-            if logits[y, x] > _NEAR and is_new and score * confidence > best:
-                best, prompt, found = score * confidence, Prompt(box), logits
-        mask = (crop.prompt(prompt).logits if found is None else found) > 0
+            logits = crop.logits(Prompt(box))
+            area = np.sum(logits > 0)
+            is_new = taken[y, x] or np.sum(taken & (logits > 0)) < area / 2
+            merit = logits[y, x] > 0, score * area  # A walker wins over their backpack.
+            if logits[y, x] > _NEAR and is_new and merit > best:
+                best, prompt, found = merit, Prompt(box), logits
+        mask = (crop.logits(prompt) if found is None else found) > 0
         if not mask.any():
             return mask
         box = _box(mask) if prompt.box is None else prompt.box
@@ -83,7 +86,7 @@ class Prompter:
             x, y, is_on = click
             if mask[y, x] != is_on and mask.any():
                 nearest = sorted(clicks, key=lambda other: math.dist((x, y), other[:2]))
-                mask = patched(mask, crop.prompt(_correction(mask, nearest)).logits > 0, click)
+                mask = patched(mask, crop.logits(_correction(mask, nearest)) > 0, click)
         for click in clicks:
             mask = brushed(mask, click, _BRUSH * max(crop.window[2:] - crop.window[:2]))
         return mask
@@ -92,7 +95,7 @@ class Prompter:
         """Returns the most confident detections that hold a point, in pixels, and their scores."""
         size = image.shape[1::-1]
         scan = windows.nearest_shape(self.config.scan.sizes, size)
-        (found,) = self._detector([cv2.resize(image, scan, interpolation=cv2.INTER_AREA)])
+        (found,) = self.detector([cv2.resize(image, scan, interpolation=cv2.INTER_AREA)])
         boxes = found.boxes * np.tile(size, 2)
         under = np.flatnonzero(np.all((boxes[:, :2] <= point) & (point <= boxes[:, 2:]), axis=1))
         under = under[np.argsort(-found.scores[under])][:_BOXES]
@@ -116,8 +119,8 @@ class _Crop:
         self._side, self._bias = config.track.side, config.paint.bias
         (self._features,) = tracker.encode([windows.crop(image, window, self._side)])
 
-    def prompt(self, prompt: Prompt) -> TrackedMask:
-        """Returns a prompt's mask, with a logit for each pixel of the frame."""
+    def logits(self, prompt: Prompt) -> np.ndarray:
+        """Returns a prompt's mask, as a logit for each pixel of the frame."""
         window, side, (box, on, off, mask) = self.window, self._side, prompt
         corner, extent = window[:2], window[2:] - window[:2]
         box = None if box is None else windows.to_canvas(box, window, side)
@@ -126,7 +129,7 @@ class _Crop:
         (found,) = self._tracker.prompt(self._features, [Prompt(box, on, off, mask)])
         logits, (left, top, right, bottom) = np.full(self._shape, -MAX_LOGIT, "f4"), window
         logits[top:bottom, left:right] = cv2.resize(found.logits, (right - left, bottom - top))
-        return TrackedMask(logits + self._bias, found.confidence)
+        return logits + self._bias
 
 
 class _RefiningTracker(Sam2Tracker):

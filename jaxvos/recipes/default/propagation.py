@@ -1,4 +1,8 @@
-"""Follows one given mask through its shot, with the recipe's own scan, tracking and painting."""
+"""Follows one given mask through its shot, with the recipe's own scan, tracking and painting.
+
+A window that follows only the mask shrinks while the object is partly hidden, and then misses the
+parts that come back. So if the detector sees the object, its boxes guide the window.
+"""
 
 import dataclasses
 import math
@@ -8,22 +12,26 @@ from typing import Any
 import numpy as np
 from ml_collections import ConfigDict, FrozenConfigDict
 
+from jaxvos import ops
 from jaxvos.recipes.base import Clip
 from jaxvos.recipes.default.cues import Cues
 from jaxvos.recipes.default.discover import ScanState, link
 from jaxvos.recipes.default.keyframes import place_keyframes
 from jaxvos.recipes.default.painting import paint
-from jaxvos.recipes.default.tracking import KeyframeTracker
+from jaxvos.recipes.default.targets import Target
+from jaxvos.recipes.default.tracking import KeyframeTracker, TrackState
 from jaxvos.recipes.default.tracklet import Tracklet
 from jaxvos.vision import windows
-from jaxvos.vision.detection import Detections
+from jaxvos.vision.detection import Detections, Detector
 from jaxvos.vision.flow import dense_flow
 from jaxvos.vision.masks import SoftMask
 from jaxvos.vision.tracking import MaskTracker
 
 _Report = Callable[[float], None]
 
-_SCAN, _TRACK, _PAINT = (0.0, 0.1), (0.1, 0.7), (0.8, 0.2)  # Each one's start and share of work.
+_SAME_OBJECT = 0.7  # The IoU of a mask's box with a detection of the same object.
+_UNTRUSTED = 0.9  # A detection of this confidence never replaces a mask that is being tracked.
+_SCAN, _TRACK, _PAINT = (0.0, 0.3), (0.3, 0.5), (0.8, 0.2)  # Each one's start and share of work.
 
 
 def propagate(
@@ -31,6 +39,7 @@ def propagate(
     frame: int,
     mask: np.ndarray,
     span: range,
+    detector: Detector,
     tracker: MaskTracker,
     config: ConfigDict,
     report: _Report,
@@ -42,17 +51,23 @@ def propagate(
         frame: That of the mask.
         mask: Boolean, at the clip's size, and not empty.
         span: The frames beyond which it does not look.
+        detector: Runs beyond that frame only if it sees the object there.
         tracker: Follows it from keyframe to keyframe.
         config: The recipe's.
         report: Is told the share of the work that is done.
     """
     config = ConfigDict(config.to_dict())
-    config.track.update(coast=math.inf, patience=math.inf)  # No detection will confirm it.
+    config.track.update(coast=math.inf, patience=math.inf)  # No detection need confirm it.
     frozen, done = FrozenConfigDict(config), 0.0
+    alone = _Subclip(clip, range(frame, frame + 1), lambda _: None)
+    if len(span) > 1 and not _guide(mask, _scanned(alone, detector, frozen)):
+        detector = _no_detections
     for numbers in range(frame, span.start - 1, -1), range(frame, span.stop):
         if len(numbers) > 1:
             share = (len(numbers) - 1) / (len(span) - 1)
-            yield from _one_way(clip, numbers, mask, tracker, frozen, _part(report, done, share))
+            yield from _one_way(
+                clip, numbers, mask, detector, tracker, frozen, _part(report, done, share)
+            )
             done += share
 
 
@@ -60,31 +75,24 @@ def _one_way(
     clip: Clip,
     numbers: range,
     mask: np.ndarray,
+    detector: Detector,
     tracker: MaskTracker,
     config: FrozenConfigDict,
     report: _Report,
 ) -> Iterator[tuple[int, np.ndarray]]:
     """Yields what follows the first of `numbers`, which has the mask, up to the first cut."""
     size = windows.fit_within(clip.size, config.working_side)
-    part = _Subclip(clip, numbers, _part(report, *_SCAN))
-    states = link(part, _no_detections, dense_flow, config, ScanState.of(part))
-    (samples, *_), change = next(s.timeline for s in states if s.timeline.shots)
+    scanned = _scanned(_Subclip(clip, numbers, _part(report, *_SCAN)), detector, config)
+    (samples, *_), change = scanned.timeline
     numbers = numbers[: samples[-1] + 1]
 
-    part = _Subclip(clip, numbers, _part(report, *_TRACK))
-    box = windows.mask_box(mask, windows.whole(mask))
-    still = box / np.tile(clip.size, 2)
-    # Where the object goes is not known yet, so its first place stands in for keyframes.
-    frames = place_keyframes(samples, change, [_still(still, samples, part)], config.track)
-    keyframe_tracker = KeyframeTracker(part, size, tracker, config.track)
-    state = keyframe_tracker.start([_still(still, samples[:1], part)], 0, 1)
-    window = windows.window_around(box[None], clip.size, margin=config.track.margin, smallest=0)
-    coverage = windows.crop(mask.astype("f4"), window, config.track.side)
-    (target,) = state.targets
-    target.given[0] = SoftMask.of_coverage(
-        coverage, window * np.tile(np.divide(size, clip.size), 2)
-    )
-    for _ in keyframe_tracker.advance(frames, state):
+    part, guide = _Subclip(clip, numbers, _part(report, *_TRACK)), _guide(mask, scanned)
+    # Without a guide, the object's first place stands in for where it goes.
+    frames = place_keyframes(samples, change, [guide or _still(mask, samples, part)], config.track)
+    target = Target(guide or _still(mask, samples[:1], part), 0, len(numbers) - 1)
+    target.given[0] = _soft(mask, size, config.track)
+    state = TrackState([target])
+    for _ in KeyframeTracker(part, size, tracker, config.track).advance(frames, state):
         pass
 
     part = _Subclip(clip, numbers, _part(report, *_PAINT))
@@ -119,10 +127,41 @@ class _Subclip:
         return self.clip.resumable(name, (self.numbers, inputs), advance, state)
 
 
-def _still(box: np.ndarray, frames: np.ndarray, clip: Clip) -> Tracklet:
-    """Returns a sure tracklet that has one box on all these frames."""
-    boxes, confidences = np.tile(box, (len(frames), 1)), np.ones(len(frames))
+def _scanned(clip: Clip, detector: Detector, config: FrozenConfigDict) -> ScanState:
+    """Returns the scan of a clip's first shot."""
+    states = link(clip, detector, dense_flow, config, ScanState.of(clip))
+    return next(state for state in states if state.timeline.shots)
+
+
+def _guide(mask: np.ndarray, scanned: ScanState) -> Tracklet | None:
+    """Returns the detections of the object that has this mask on the first frame, if any."""
+    box = _box(mask)[None]
+    fits = [ops.box_iou(t.boxes[:1], box).item() * (t.frames[0] == 0) for t in scanned.detected]
+    if max(fits, default=0) < _SAME_OBJECT:
+        return None
+    best = scanned.detected[np.argmax(fits)]
+    return best._replace(confidences=np.minimum(best.confidences, _UNTRUSTED))
+
+
+def _still(mask: np.ndarray, frames: np.ndarray, clip: Clip) -> Tracklet:
+    """Returns a tracklet that has a mask's box on all these frames."""
+    boxes, confidences = np.tile(_box(mask), (len(frames), 1)), np.ones(len(frames))
     return Tracklet(0, frames, clip.times[frames], boxes, confidences, Cues(), {}, np.zeros(1))
+
+
+def _soft(mask: np.ndarray, size: tuple[int, int], config: FrozenConfigDict) -> SoftMask:
+    """Returns a mask as one of a frame that is scaled to `size`."""
+    own = np.tile(mask.shape[::-1], 2)
+    window = windows.window_around(
+        _box(mask)[None] * own, mask.shape[::-1], margin=config.margin, smallest=0
+    )
+    coverage = windows.crop(mask.astype("f4"), window, config.side)
+    return SoftMask.of_coverage(coverage, window / own * np.tile(size, 2))
+
+
+def _box(mask: np.ndarray) -> np.ndarray:
+    """Returns a mask's box, in shares of the frame."""
+    return windows.mask_box(mask, np.array([0, 0, 1, 1]))
 
 
 def _no_detections(images: Sequence[np.ndarray]) -> list[Detections]:
