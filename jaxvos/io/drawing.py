@@ -10,7 +10,7 @@ from PIL import Image, ImageDraw, ImageFont
 from jaxvos.io.masks import palette_color
 
 _FILL_OPACITY = 0.4
-_HARMLESS = 0.2  # The share of an object's box that a label may cover.
+_HARMLESS = 0.2  # The share of an object's box, or of another label, that a label may cover.
 
 
 @functools.cache
@@ -44,13 +44,14 @@ def draw_objects(frame: np.ndarray, label_map: np.ndarray, labels: Mapping[int, 
         )
         cv2.drawContours(canvas, contours, -1, color, max(round(2 * scale), 1), cv2.LINE_AA)
         boxes[object_id] = x, y, x + width, y + height
-    corners = np.array([*boxes.values()])
+    taken = np.array([*boxes.values()])
     for object_id, box in boxes.items():
         text = labels.get(object_id, str(object_id))
         badge = _badge(text, overlay_color(object_id), max(round(17 * scale), 11))
         badge = badge[: canvas.shape[0], : canvas.shape[1]]
-        left, top, right, bottom = _place(badge.shape[1::-1], box, corners, canvas.shape[1::-1])
+        left, top, right, bottom = _place(badge.shape[1::-1], box, taken, canvas.shape[1::-1])
         canvas[top:bottom, left:right] = badge
+        taken = np.vstack([taken, (left, top, right, bottom)])
     return canvas
 
 
@@ -67,9 +68,9 @@ def _badge(text: str, color: tuple[int, ...], font_size: int) -> np.ndarray:
 def _place(
     size: tuple[int, ...], box: tuple[int, ...], boxes: np.ndarray, frame: tuple[int, ...]
 ) -> np.ndarray:
-    """Returns a label's box: the first of above, below, right and left that hides no object.
+    """Returns a label's box: the first of above, below, right and left that hides none of `boxes`.
 
-    It hides one if it covers much of its box. If each place does, the one that covers least wins.
+    It hides one if it covers much of it. If each place does, the one that covers least wins.
     """
     (width, height), (x0, y0, x1, y1), gap = size, box, size[1] // 5
     x, y = (x0 + x1 - width) // 2, (y0 + y1 - height) // 2

@@ -61,9 +61,11 @@ def test_a_whole_correction_shows_in_an_export(page, address, out, calls, tmp_pa
     assert calls == []
 
     press(page, "Bring back", "Added bird 3")
+    expect(page.locator("#busy")).to_be_hidden()
     expect(page.get_by_role("button", name="Bring back")).to_have_count(0)
     page.get_by_label("Next frame").click()
-    expect(page.locator("#position")).to_have_text("frame 1")
+    page.keyboard.press("ArrowRight")
+    expect(page.locator("#position")).to_have_text("frame 2")
     click(page, 148, 28)
     expect(page.get_by_alt_text("The new mask")).to_be_visible()
     click(page, 88, 96)  # Outside the mask, which adds to it; and then inside, which takes away.
@@ -71,7 +73,8 @@ def test_a_whole_correction_shows_in_an_export(page, address, out, calls, tmp_pa
     expect(page.locator("#marks .point")).to_have_count(3)
     page.get_by_role("button", name="Cancel").click()
     click(page, 148, 28)
-    page.get_by_label("New object's class").fill("apple")
+    expect(page.get_by_label("New object's class")).to_be_focused()
+    page.keyboard.type("apple")
     press(page, "Add", "Added apple 4")
     page.get_by_role("button", name="Close").click()
     expect(page.locator("#totals")).to_have_text("4 objects in 1 video")

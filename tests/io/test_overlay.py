@@ -95,3 +95,13 @@ def test_any_timeline_plays_at_the_source_times(tmp_path, times, tolerance):
     with av.open(str(tmp_path / "a.mp4")) as container:
         played = [frame.time for frame in container.decode()]
     np.testing.assert_allclose(played, times, rtol=0, atol=tolerance)
+
+
+def test_the_labels_of_neighbours_do_not_hide_each_other():
+    frame, ids = np.zeros((200, 300, 3), np.uint8), np.zeros((200, 300), np.uint8)
+    ids[80:120, 140:150] = 1
+    alone = draw_objects(frame, ids, {1: "person 1"})
+    ids[80:120, 150:160] = 2
+    both = draw_objects(frame, ids, {1: "person 1", 2: "person 2"})
+    assert alone[:78].any()
+    np.testing.assert_array_equal(both[:78], alone[:78])

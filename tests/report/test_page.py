@@ -41,6 +41,7 @@ def test_it_shows_overlays_objects_what_was_left_out_and_failures(page, run):
     expect(dark.locator("td")).to_contain_text(["adds too little", "0:00.0 – 0:00.1"])
     for article in first, dark:
         expect(article.locator("img")).to_have_js_property("naturalWidth", 144)
+    expect(page.get_by_role("link", name="objects.csv")).to_have_attribute("href", "objects.csv")
     first.get_by_role("link", name="masks").click()
     expect(page.get_by_role("link", name="00019.png")).to_be_visible()
 

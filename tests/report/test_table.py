@@ -7,6 +7,7 @@ import pytest
 from PIL import Image
 
 import jaxvos
+import jaxvos
 from jaxvos.errors import UsageError
 from jaxvos.io import ArrayVideo, FileVideo
 from tests.fakes import Bright, correct, square
@@ -76,6 +77,10 @@ def test_the_clock_counts_from_a_files_creation_and_outlives_the_file(tmp_path, 
     )
     out = segment(path, tmp_path / "out", recipe=Bright(), start=0.04)
     assert visits(out, "start_clock", "end_clock") == [[start, start.replace(".040", ".120")]]
+    editor = jaxvos.Editor(out, "a", progress=False)
+    editor.split(1, 3)
+    assert visits(out, "id", "start_clock") == [["1", start], ["2", start.replace(".040", ".120")]]
+    editor.undo()
     shutil.copy(out / "masks/a/00001.png", out / "masks/a/00002.png")
     segment({"dark": square() // 2}, out, recipe=Bright())
     assert visits(out, "video", "start_clock") == [["a", start]]
