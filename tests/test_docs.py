@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 
 from jaxvos import configs, demo
-from jaxvos.cli import segment
+from jaxvos.cli import edit, segment
 from jaxvos.cli.main import COMMANDS, main
 from jaxvos.io import write_mask
 from tests.fakes import save
@@ -65,7 +65,8 @@ def fewer_proposals(monkeypatch):
 @pytest.fixture
 def workspace(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(segment, "keep_compiled_programs", lambda: None)
+    for command in edit, segment:
+        monkeypatch.setattr(command, "keep_compiled_programs", lambda: None)
     clips = demo.clips
     monkeypatch.setattr(demo, "clips", lambda frames=2: clips(frames))
     save(tmp_path / "footage/cat.mp4", clips(3)["cat"][:, :, :450])

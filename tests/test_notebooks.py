@@ -49,9 +49,12 @@ def test_the_accelerators_plugin_is_upgraded_with_jax(path, plugin, wanted, monk
 
 
 def test_segmenting(run, tmp_path):
-    captions = re.findall("<figcaption>(.*?)<", run("1_segment"))
-    assert captions == ["astronaut: person", "cat: cat", "motorcycle: motorcycle"]
-    assert '"motorcycle"' in (tmp_path / "annotations.json").read_text()
+    printed = run("1_segment")
+    captions = re.findall("<figcaption>(.*?)<", printed)
+    assert captions[:3] == ["astronaut: person", "cat: cat", "motorcycle: motorcycle"]
+    assert captions[3:] == ["astronaut: person, helmet"]
+    exported = (tmp_path / "annotations.json").read_text()
+    assert all(f'"{name}"' in exported for name in ("motorcycle", "helmet"))
 
 
 @pytest.mark.usefixtures("quick_compiles")
