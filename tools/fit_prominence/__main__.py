@@ -19,14 +19,17 @@ from jaxvos.configs.default import PROMINENCE
 from jaxvos.recipes.default import Default
 from tools import experiments
 from tools.fit_prominence import regression
-from tools.fit_prominence.examples import Example, emptied, examples
+from tools.fit_prominence.examples import Example, examples
+from tools.fit_prominence.variants import variants
 
 _PLAN = experiments.load("fit_prominence")
 
 
 def write(found: Sequence[Example], model: Path, left_out: Path | None) -> None:
     """Fits the examples, and writes the model and its folds."""
-    table = regression.tabulate([*found, *emptied(found)])
+    table = regression.tabulate(
+        [*found, *(each for example in found for each in variants(example))]
+    )
     used = regression.choose_features(table, _PLAN)
     folds, loss = regression.fit(table, used, _PLAN)
     *others, whole = (

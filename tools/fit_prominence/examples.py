@@ -1,8 +1,7 @@
 """Discovers the development clips' tracklets, and says by the truth which are subjects."""
 
-import itertools
 import json
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,8 +16,6 @@ from jaxvos.recipes.default import Default, Tracklet, kinds
 from jaxvos.recipes.default.cues import STILL
 from jaxvos.runner.frames import Frames
 from tools.fit_prominence.scenes import compose
-
-_MAY_LEAD = kinds.PERSON, kinds.ANIMAL, kinds.VEHICLE  # Once nothing else is in view.
 
 Judge = Callable[[Tracklet], float]
 """Returns 1 for a subject or a part of one, 0 for anything else, and NaN if the truth is silent."""
@@ -39,14 +36,6 @@ def examples(data: Path, recipe: Default, plan: ConfigDict) -> Iterator[Example]
         found, _ = recipe.discover(Frames(video), ())
         if tracklets := [t for t in found if t.branch != kinds.BACKGROUND]:
             yield Example(name, sources | {name}, tracklets, np.array([*map(judge, tracklets)]))
-
-
-def emptied(found: Iterable[Example]) -> Iterator[Example]:
-    """Yields each example's scenery alone, since a fixed camera mostly sees no subject."""
-    for name, sources, tracklets, labels in found:
-        is_scenery = (labels == 0) & ~kinds.among(_MAY_LEAD, (t.branch for t in tracklets))
-        if scenery := [*itertools.compress(tracklets, is_scenery)]:
-            yield Example(name, sources, scenery, labels[is_scenery])
 
 
 def _clips(data: Path, plan: ConfigDict) -> Iterator[tuple[str, frozenset[str], Video, Judge]]:

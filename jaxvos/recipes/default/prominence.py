@@ -16,8 +16,9 @@ from jaxvos.recipes.default.cues import STILL
 from jaxvos.recipes.default.relations import Relations
 from jaxvos.recipes.default.tracklet import Tracklet, by_shot, cut_off
 
-_MOVING = 0.06  # Frame sizes a second, at which a tracklet counts as half moving.
+_MOVING = 0.05  # Frame sizes a second, at which a tracklet counts as half moving.
 _LONG = 3.0  # Seconds. To be in view for longer says no more.
+_SURE = 0.8  # Of a name.
 _FAINT = 1e-2  # What a still thing counts beside a moving one.
 _IMAGINED = 1e-3  # The share of the frame that a moving rival has at least.
 
@@ -25,20 +26,21 @@ _IMAGINED = 1e-3  # The share of the frame that a moving rival has at least.
 def prominence(
     tracklets: Sequence[Tracklet], relations: Relations, tagged: bool, config: FrozenConfigDict
 ) -> np.ndarray:
-    """Returns each tracklet's probability of being a subject.
+    """Returns each tracklet's chance of being a subject, over that of the likeliest in view.
+
+    Where even that one is no subject, the chances stand as they are, but for what is wanted anyway.
 
     Args:
         tracklets: One video's candidates.
         relations: Between them.
-        tagged: Whether the user asked for their classes. Then none is scenery, and the likeliest
-            one in view counts in full.
+        tagged: Whether the user asked for their classes. Then none is scenery, and all are wanted.
         config: The `select` section.
     """
     odds = log_odds(features(tracklets, relations, tagged), config.prominence)
     chances = scipy.special.expit(odds)
-    # These were looked for only because nothing else was there.
-    is_answer = np.array([tagged or t.moves_alone or t.is_proposal for t in tracklets])
-    return np.where(is_answer, chances / _rivals(tracklets, chances), chances)
+    best = _rivals(tracklets, chances)
+    is_wanted = np.array([tagged or _is_wanted(tracklet) for tracklet in tracklets])
+    return np.where(is_wanted | (best >= config.opening_cost), chances / best, chances)
 
 
 def log_odds(values: Mapping[str, np.ndarray], coefficients: Mapping[str, float]) -> np.ndarray:
@@ -99,12 +101,14 @@ def features(
         "alive": is_alive * 1.0,
         "no still vehicle": -1.0 * is_vehicle * (1 - moving),
         "no onlooker": -(1 - moving) * (1 - rank),
-        "central if still": -off_centre * (1 - moving),
+        "central if still": -off_centre * (1 - moving) * (1 - rank),
+        "no parked car": -1.0 * is_vehicle * (1 - moving) * (1 - rank),
+        "no still creature": -1.0 * is_alive * (1 - astir) * (1 - rank),
         "no fixture": -1.0 * is_fixture,
         "no still fixture": -1.0 * is_fixture * (1 - moving),
         "no still thing": -1.0 * ~is_alive * (1 - moving),
         "sure name": np.array([t.belief.score if t.belief else t.probability for t in tracklets]),
-        "goes with a leader": _company(relations, np.maximum(lead, rank)),
+        "goes with a leader": _company(relations, np.maximum(lead, rank)) * confidence**2,
     }
 
 
@@ -117,18 +121,28 @@ def is_active(tracklet: Tracklet) -> bool:
     return tracklet.branch in (kinds.PERSON, kinds.ANIMAL) or (moves and not is_scenery)
 
 
+def _is_wanted(tracklet: Tracklet) -> bool:
+    """Returns whether it is surely alive, or was looked for because nothing else was there."""
+    belief = tracklet.belief
+    is_alive = belief is not None and belief.is_alive and belief.score >= _SURE
+    return is_alive or tracklet.moves_alone or tracklet.is_proposal
+
+
 def _shots(tracklets: Sequence[Tracklet]) -> list[list[int]]:
     return [*filter(None, by_shot(tracklets, 1 + max(t.shot for t in tracklets)))]
 
 
 def _presence(tracklets: Sequence[Tracklet]) -> np.ndarray:
-    """Returns each one's detections, over the sampled frames of a long stay or of all its shot."""
+    """Returns how long and how often each is seen, as a share of a long stay or of its shot."""
     presence = np.zeros(len(tracklets))
     for shot in _shots(tracklets):
         moments = np.unique(np.concatenate([tracklets[i].times for i in shot]))
         step = np.median(np.diff(moments)) if len(moments) > 1 else _LONG
         full = min(len(moments), max(_LONG / step, 3))
-        presence[shot] = [min(len(tracklets[i].times) / full, 1) for i in shot]
+        presence[shot] = [
+            min(np.sqrt(len(seen) * (np.ptp(seen) / step + 1)) / full, 1)
+            for seen in (tracklets[i].times for i in shot)
+        ]
     return presence
 
 

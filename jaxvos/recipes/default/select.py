@@ -118,8 +118,8 @@ def _reason(dropped: Rated, whole: int | None, rated: Sequence[Rated]) -> str:
     manner = "moves" if dropped.tracklet.speed > STILL else "stands still"
     share = ops.box_area(dropped.tracklet.boxes).mean()
     return (
-        f"It {manner} and fills {share:.1%} of the frame. "
-        f"The chance that it is a subject is {dropped.prominence:.0%}."
+        f"It is not prominent enough ({dropped.prominence:.0%}): "
+        f"it {manner}, and fills {share:.1%} of the frame."
     )
 
 

@@ -42,5 +42,14 @@ def tracklet(box, classes="dog", *, speed=0.3, frames=range(0, 48, 6), look=0, s
     feature = np.eye(_LOOKS, dtype=np.float16)[look]
     embedding = np.zeros(0) if seen is None else picture(seen, look)
     return Tracklet(
-        0, frames, frames / 24, boxes, confidences, Cues(speed, -float(speed > 0)), votes, feature, feature, embedding
+        0,
+        frames,
+        frames / 24,
+        boxes,
+        confidences,
+        Cues(speed, -float(speed > 0)),
+        votes,
+        feature,
+        feature,
+        embedding,
     )
