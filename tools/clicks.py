@@ -29,7 +29,7 @@ from jaxvos.review import serve
 from tools import experiments
 from tools.benchmark.measure import markdown
 
-_TRUTH = flags.DEFINE_string("truth", None, "The true masks, with tags.csv beside their folder.")
+_TRUTH = flags.DEFINE_string("truth", "", "The true masks, with tags.csv beside their folder.")
 _LATENCY = flags.DEFINE_bool("latency", False, "Times previews in `jaxvos review` instead.")
 _CLIPS = flags.DEFINE_list("clips", None, "Takes only these.")
 

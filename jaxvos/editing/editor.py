@@ -64,9 +64,9 @@ class Editor:
     ) -> None:
         self._folder, self._name = FinishedFolder(Path(folder).absolute()), video
         stored.check_listed(Path(folder), video, self._folder.record()["videos"])
-        is_given = source is None or isinstance(source, str | os.PathLike | Video)
-        self._override = source if is_given else ArrayVideo(source, video)
-        self._config, self._progress = config, progress
+        if source is not None and not isinstance(source, str | os.PathLike | Video):
+            source = ArrayVideo(source, video)
+        self._override, self._config, self._progress = source, config, progress
         self._history = History(self._folder.root, video)
         self._snapshot_of = functools.lru_cache(1)(lambda version: self._read())
 

@@ -45,11 +45,11 @@ def draw_objects(frame: np.ndarray, label_map: np.ndarray, labels: Mapping[int, 
         cv2.drawContours(canvas, contours, -1, color, max(round(2 * scale), 1), cv2.LINE_AA)
         boxes[object_id] = x, y, x + width, y + height
     taken = np.array([*boxes.values()])
-    for object_id, box in boxes.items():
+    for object_id, corners in boxes.items():
         text = labels.get(object_id, str(object_id))
         badge = _badge(text, overlay_color(object_id), max(round(17 * scale), 11))
         badge = badge[: canvas.shape[0], : canvas.shape[1]]
-        left, top, right, bottom = _place(badge.shape[1::-1], box, taken, canvas.shape[1::-1])
+        left, top, right, bottom = _place(badge.shape[1::-1], corners, taken, canvas.shape[1::-1])
         canvas[top:bottom, left:right] = badge
         taken = np.vstack([taken, (left, top, right, bottom)])
     return canvas

@@ -7,7 +7,6 @@ import pytest
 from PIL import Image
 
 import jaxvos
-import jaxvos
 from jaxvos.errors import UsageError
 from jaxvos.io import ArrayVideo, FileVideo
 from tests.fakes import Bright, correct, square

@@ -162,5 +162,5 @@ def _correction(mask: np.ndarray, clicks: Sequence[Click]) -> Prompt:
     for x, y, is_on in clicks:
         inside[y, x] &= is_on
     rows = np.resize([(*deepest(inside), True), *clicks], (_CLICKS, 3))
-    points, is_on = rows[:, :2] + 0.5, rows[:, 2] > 0
-    return Prompt(None, points[is_on], points[~is_on], mask)
+    points, are_on = rows[:, :2] + 0.5, rows[:, 2] > 0
+    return Prompt(None, points[are_on], points[~are_on], mask)
