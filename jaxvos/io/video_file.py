@@ -64,10 +64,20 @@ class _Header(NamedTuple):
     aperture: tuple[slice, slice] | None
     format_name: str
     first_packet: int | None
+    parity: str
+
+
+def _parity(frame: av.VideoFrame, following: av.VideoFrame) -> str:
+    """Returns which field comes first, if motion shows it. Files often flag the wrong one."""
+    size = {"width": 64, "height": frame.height // 2 * 2, "format": "gray"}
+    now, then = (f.reformat(**size).to_ndarray().astype(int) for f in (frame, following))
+    # The later field is the nearer one to the next frame's earlier field.
+    top, bottom = (np.abs(now[i::2] - then[1 - i :: 2]).sum() for i in (0, 1))
+    return "tff" if top > 1.25 * bottom else "bff" if bottom > 1.25 * top else "auto"
 
 
 def _deinterlaced(
-    before: av.VideoFrame | None, frame: av.VideoFrame, after: av.VideoFrame | None
+    before: av.VideoFrame | None, frame: av.VideoFrame, after: av.VideoFrame | None, parity: str
 ) -> av.VideoFrame:
     """Returns the picture at a frame's first field, as FFmpeg's `bwdif` filter rebuilds it."""
     before, after = (
@@ -80,7 +90,9 @@ def _deinterlaced(
     graph = av.filter.Graph()
     graph.threads = 1
     source = graph.add_buffer(frame, time_base=Fraction(1))
-    graph.link_nodes(source, graph.add("bwdif", "send_frame"), graph.add("buffersink")).configure()
+    graph.link_nodes(
+        source, graph.add("bwdif", f"send_frame:{parity}"), graph.add("buffersink")
+    ).configure()
     for item in *filter(None, (before, frame, after)), None:
         graph.vpush(item)
     if before:
@@ -109,7 +121,11 @@ class FileVideo(Video):
     @functools.cached_property
     def _header(self) -> _Header:
         with decoding.open_stream(self.path) as stream:
-            frame = next(filter(None, decoding.decode(stream, decoding.demux(stream))), None)
+            frames = filter(None, decoding.decode(stream, decoding.demux(stream)))
+            frame = next(frames, None)
+            parity = (
+                _parity(frame, next(frames, frame)) if frame and frame.interlaced_frame else "auto"
+            )
             crop = stream.codec_context.coded_side_data.get("frame_cropping", bytes(16))
             aspect, format_name = stream.sample_aspect_ratio or 1, stream.container.format.name
         if frame is None:
@@ -125,7 +141,7 @@ class FileVideo(Video):
         check_size(self.path, size)
         first = None if frame.interlaced_frame else frame.pts
         unscaled = orientation.turn_size((width, height))
-        return _Header(size, orientation, stored, unscaled, aperture, format_name, first)
+        return _Header(size, orientation, stored, unscaled, aperture, format_name, first, parity)
 
     @functools.cached_property
     def _index(self) -> decoding.Index:
@@ -201,7 +217,7 @@ class FileVideo(Video):
                     yield frame
                 elif margin:
                     with decoding.naming(self.path):
-                        yield _deinterlaced(before, frame, after)
+                        yield _deinterlaced(before, frame, after, self._header.parity)
                 else:
                     break
                 before = frame

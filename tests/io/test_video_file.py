@@ -396,6 +396,16 @@ def test_combing_is_removed(tmp_path):
     assert combing[1] < combing[0] / 4
 
 
+@pytest.mark.parametrize("later", [0, 1])
+def test_the_earlier_field_is_kept_whatever_the_file_flags(tmp_path, later):
+    fields = np.array(moving(16))
+    woven = fields[::2].copy()
+    woven[:, later::2] = fields[1::2, later::2]
+    clip = FileVideo(encode(tmp_path / "a.mp4", woven, **ENCODINGS["interlaced.mp4"]))
+    frames = np.array(list(clip.read()), int)
+    assert np.abs(frames - fields[::2]).mean() < np.abs(frames - fields[1::2]).mean() / 2
+
+
 def test_clean_aperture(tmp_path):
     path = encode(tmp_path / "a.mov", moving(2), setup=lambda s: s.set_display_rotation(90))
     whole, data = straight(path), bytearray(path.read_bytes())

@@ -11,7 +11,7 @@ from jaxvos.vision.flow import box_points, grey, sample
 STILL = 0.03
 """Frame sizes a second, below which nothing counts as moving."""
 
-_LATTICE, _MIDDLE = 24, 0.8  # The points along each side of a box, and the share that they span.
+_LATTICE = 24  # The points along each side of a box.
 _MIRROR_REACH = 2.0  # Box heights above its top within which a reflection's object is sought.
 
 
@@ -22,20 +22,20 @@ class Cues(NamedTuple):
         speed: Against the scene, in frame sizes a second.
         followed: Towards 1 if the camera moves and keeps it in place, and -1 if it crosses the
             frame of a still camera.
-        sharpness: The log of its share of fine detail, over the frame's.
+        pan: The scene's own speed there, which the camera's motion gives it.
         mirrored: By how much it matches what is above it better when it is upside down, up to 2.
     """
 
     speed: float = 0.0
     followed: float = 0.0
-    sharpness: float = 0.0
+    pan: float = 0.0
     mirrored: float = 0.0
 
 
 def motion_cues(
     flow: np.ndarray, residual: np.ndarray, boxes: np.ndarray, unit: float
 ) -> np.ndarray:
-    """Returns the (n, 2) `speed` and `followed` of boxes in the flow's pixels.
+    """Returns the (n, 3) `speed`, `followed` and `pan` of boxes in the flow's pixels.
 
     `unit` is the step, in pixels, of one frame size a second.
     """
@@ -45,17 +45,13 @@ def motion_cues(
         for steps in (flow, flow - residual)
     )
     followed = (camera - own) / (camera + own + STILL)
-    return np.column_stack([own_motion(residual, boxes) / unit, followed])
+    return np.column_stack([own_motion(residual, boxes) / unit, followed, camera])
 
 
-def picture_cues(image: np.ndarray, boxes: np.ndarray) -> np.ndarray:
-    """Returns the (n, 2) `sharpness` and `mirrored` of boxes in shares of an RGB image."""
-    luma = grey(image).astype(np.float32)
-    boxes, smooth = boxes * np.tile(luma.shape[::-1], 2), cv2.blur(luma, (3, 3))
-    details = np.abs(luma - smooth), np.abs(smooth - cv2.blur(smooth, (7, 7)))
-    points = box_points(boxes, _LATTICE, _MIDDLE)
-    fine, coarse = (np.log((sample(d, points).mean(1) + 0.5) / (d.mean() + 0.5)) for d in details)
-    return np.column_stack([fine - coarse, [_mirrored(smooth, box) for box in boxes]])
+def mirrored(image: np.ndarray, boxes: np.ndarray) -> list[float]:
+    """Returns that cue for boxes in shares of an RGB image."""
+    luma = cv2.blur(grey(image).astype(np.float32), (3, 3))
+    return [_mirrored(luma, box) for box in boxes * np.tile(luma.shape[::-1], 2)]
 
 
 def _mirrored(luma: np.ndarray, box: np.ndarray) -> float:

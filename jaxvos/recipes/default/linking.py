@@ -9,7 +9,7 @@ from scipy.optimize import linear_sum_assignment
 from jaxvos.recipes.default import kinds
 from jaxvos.recipes.default.cues import Cues
 from jaxvos.recipes.default.scan import Observation
-from jaxvos.recipes.default.tracklet import Tracklet
+from jaxvos.recipes.default.tracklet import Tracklet, cut_off
 from jaxvos.vision.detection import unit
 
 # A box usually lies so many of its own sizes from where it is expected: at once, and more for each
@@ -18,6 +18,8 @@ _JITTER, _DRIFT = 0.2, 0.9
 # Log odds that two boxes show one object: for being in place, for a unit of likeness, and for one
 # of agreement between their classes. The first falls with the power `_TAIL` of the squared error.
 _IN_PLACE, _APPEARANCE, _CLASS, _TAIL = 5.0, 15.0, 3.0, 1.5
+_RELIT = -2.0  # The most that appearance says against one that was just seen: the light may change.
+_LEAVING, _GONE = 0.05, 0.8  # One last seen this near the frame's edge has left after such seconds.
 
 
 @dataclasses.dataclass
@@ -106,6 +108,8 @@ class Linker:
         still_open, ended = [], []
         for track in self._open:
             patience = config.patience * min(len(track.rows) / 8, 1) ** 1.5
+            if cut_off(track.box, _LEAVING).any():  # Whoever comes in there may be someone else.
+                patience = min(patience, _GONE)
             if time < np.inf and (track.time == self._previous or time - track.time <= patience):
                 still_open.append(track)
             elif (
@@ -121,6 +125,7 @@ class Linker:
         """Returns (detections, open tracks) scores, positive where the two may be one object."""
         found, tracks = observation.detections, self._open
         gaps = time - np.array([track.time for track in tracks])
+        is_fresh = gaps == time - self._previous
         lengths = np.array([len(track.rows) for track in tracks])
         last = np.stack([track.box for track in tracks])
         coasted = np.stack([track.coasted(time) for track in tracks])
@@ -129,10 +134,12 @@ class Linker:
         spread = _JITTER + _DRIFT * gaps * np.where(lengths > 1, 1, 2)
         place = np.maximum(*(_nearness(found.boxes, boxes, spread) for boxes in (coasted, last)))
         flowed = _nearness(observation.origins, last, _JITTER + _DRIFT * gaps)
-        np.maximum(place, flowed, out=place, where=gaps == time - self._previous)
+        np.maximum(place, flowed, out=place, where=is_fresh)
         likeness = found.appearance @ np.stack([track.recent for track in tracks]).T
         kinship = kinds.agreement(found.classes, [track.classes for track in tracks])
-        odds = place + _APPEARANCE * (likeness - config.alike) + _CLASS * (kinship - 1)
+        appearance = _APPEARANCE * (likeness - config.alike)
+        np.maximum(appearance, _RELIT, out=appearance, where=is_fresh)
+        odds = place + appearance + _CLASS * (kinship - 1)
         # A sure detection and a long track pair up before their duplicates can take either.
         return np.maximum(odds, 0) * found.scores[:, None] ** 2 * (np.minimum(lengths, 4) + 2)
 

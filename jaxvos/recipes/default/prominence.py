@@ -17,6 +17,7 @@ from jaxvos.recipes.default.relations import Relations
 from jaxvos.recipes.default.tracklet import Tracklet, by_shot, cut_off
 
 _MOVING = 0.05  # Frame sizes a second, at which a tracklet counts as half moving.
+_PARALLAX = 0.5  # The share of the scene's speed that a still thing may seem to have of its own.
 _LONG = 3.0  # Seconds. To be in view for longer says no more.
 _SURE = 0.8  # Of a name.
 _FAINT = 1e-2  # What a still thing counts beside a moving one.
@@ -61,12 +62,15 @@ def features(
         return np.log(np.clip(ratio, _FAINT**2, 1))
 
     boxes = np.concatenate([t.boxes for t in tracklets])
-    speed, followed, sharpness, _ = np.transpose([t.cues for t in tracklets])
+    speed, followed, pan, _ = np.transpose([t.cues for t in tracklets])
     branches = np.array([kinds.ANIMAL if tagged else t.branch for t in tracklets])
     is_alive = kinds.among((kinds.PERSON, kinds.ANIMAL), branches)
     is_fixture = branches == kinds.FIXTURE
     is_vehicle = branches == kinds.VEHICLE
-    area, astir = mean(ops.box_area(boxes)), speed**2 / (speed**2 + _MOVING**2)
+    area, astir = (
+        mean(ops.box_area(boxes)),
+        speed**2 / (speed**2 + _MOVING**2 + (_PARALLAX * pan) ** 2),
+    )
     # Parallax moves a still thing too, but much as the camera does. Limbs move every way at once.
     moving = np.where(is_alive, astir, np.sqrt(np.abs(followed) * astir))
     off_centre = mean(np.square(boxes[:, :2] + boxes[:, 2:] - 1).sum(1))
@@ -94,9 +98,8 @@ def features(
         "moving": moving,
         "astir": astir,
         "followed": np.maximum(followed, 0),
-        "sharp": sharpness,
         "time in view": log(presence),
-        "unlike its neighbours": -mean(np.log(relations.peers)),
+        "unlike its neighbours": -mean(np.log(relations.peers)) * (1 - rank),
         "confidence": -np.log(1 + _FAINT - confidence),
         "alive": is_alive * 1.0,
         "no still vehicle": -1.0 * is_vehicle * (1 - moving),

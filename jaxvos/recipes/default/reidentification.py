@@ -38,9 +38,9 @@ def reidentify(
 
     def likeness(a: int, b: int) -> float:
         one, other = tracklets[a], tracklets[b]
-        if one.appearance.shape != other.appearance.shape or one.label != other.label:
-            return 0.0
-        return float(one.appearance.astype(np.float32) @ other.appearance)
+        pairs = (one.appearance, other.appearance), (one.embedding, other.embedding)
+        cosines = [x.astype(np.float32) @ y for x, y in pairs if len(x) == len(y) > 0]
+        return float(np.mean(cosines)) if cosines and one.label == other.label else 0.0
 
     def centre(k: int, end: int) -> np.ndarray:
         return masks[k][spans[k][end]].box.reshape(2, 2).mean(0) / size

@@ -112,7 +112,7 @@ def _passengers(boxes: np.ndarray, branches: np.ndarray) -> np.ndarray:
 def _attached(boxes: np.ndarray, branches: np.ndarray, speeds: np.ndarray) -> np.ndarray:
     """Returns at [i, j] whether one is a person, and the other touches them and keeps in step."""
     inside, is_person = ops.box_containment(boxes, boxes), branches == kinds.PERSON
-    pairs = np.outer(~is_person, is_person)
+    pairs = np.outer(~is_person & (branches != kinds.FIXTURE), is_person)
     pairs &= ~_passengers(boxes, branches) & (np.maximum(inside, inside.T) > _TOUCHING)
     tolerance = _SPEED_GAP + _SPEED_SHARE * np.maximum(speeds, speeds[:, None])
     return (pairs | pairs.T) & (np.abs(speeds - speeds[:, None]) < tolerance)

@@ -10,7 +10,7 @@ from ml_collections import FrozenConfigDict
 
 from jaxvos.recipes.base import Clip
 from jaxvos.recipes.default import kinds
-from jaxvos.recipes.default.cues import Cues, motion_cues, picture_cues
+from jaxvos.recipes.default.cues import Cues, mirrored, motion_cues
 from jaxvos.vision.camera import moving_regions, residual_flow
 from jaxvos.vision.cuts import same_backdrop
 from jaxvos.vision.detection import Detections, Detector, describe
@@ -45,7 +45,7 @@ class Observation(NamedTuple):
         """Returns the observation of detections whose motion is unknown."""
         cues = np.full((len(boxes := detections.boxes), len(Cues._fields)), np.nan)
         if len(boxes):
-            cues[:, 2:] = picture_cues(image, boxes)
+            cues[:, -1] = mirrored(image, boxes)
         return cls(detections, boxes, cues)
 
 
@@ -142,7 +142,7 @@ def _observe(
         if not len(boxes := detections.boxes):
             return still
         shift = np.median(sample(drift, box_points(boxes * scale, 5, 0.5)), axis=1) / size
-        still.cues[:, :2] = motion_cues(flow, residual, boxes * scale, unit)
+        still.cues[:, :-1] = motion_cues(flow, residual, boxes * scale, unit)
         return still._replace(origins=boxes + np.tile(shift, 2))
 
     regions = moving_regions(residual, least_step=config.speed * unit, least_area=config.area)

@@ -123,6 +123,6 @@ def spans_the_scene(boxes: np.ndarray) -> np.ndarray:
     return np.asarray((ops.box_area(boxes) > _MOST) | (cut_off(boxes).sum(1) > 2))
 
 
-def cut_off(boxes: np.ndarray) -> np.ndarray:
+def cut_off(boxes: np.ndarray, within: float = _EDGE) -> np.ndarray:
     """Returns which sides of boxes, given in shares of the frame, lie on its edge."""
-    return np.abs(boxes - (0, 0, 1, 1)) < _EDGE
+    return np.abs(boxes - (0, 0, 1, 1)) < within

@@ -7,7 +7,7 @@ import skimage.data
 
 import jaxvos
 from jaxvos import configs
-from jaxvos.recipes.default.cues import picture_cues
+from jaxvos.recipes.default.cues import mirrored
 from tests.recipes.default.blobs import GROUND, SMALL, Blobs, scene
 
 RED, YELLOW = (255, 0, 0), (255, 255, 0)
@@ -69,4 +69,4 @@ def test_a_reflection_is_mirrored_and_a_like_object_below_another_is_not():
     above = cv2.resize(skimage.data.astronaut(), (128, 128), interpolation=cv2.INTER_AREA)
     box = np.array([[0.2, 0.55, 0.7, 0.95]])
     water, shelf = (np.vstack([above, below]) for below in (above[::-1] // 2, above))
-    assert picture_cues(water, box)[0, 1] > 0.45 > picture_cues(shelf, box)[0, 1]
+    assert mirrored(water, box)[0] > 0.45 > mirrored(shelf, box)[0]
