@@ -13,13 +13,12 @@ from jaxvos.recipes.default.cues import STILL
 from jaxvos.recipes.default.naming import Namer
 from jaxvos.recipes.default.prominence import is_active, prominence
 from jaxvos.recipes.default.relations import relate
-from jaxvos.recipes.default.tracklet import Belief, Tracklet, spans_the_scene
+from jaxvos.recipes.default.tracklet import CLOSE_UP, Belief, Tracklet, spans_the_scene
 
 Describe = Callable[[Sequence[Tracklet], Mapping[int, int]], Mapping[int, np.ndarray]]
 """From tracklets, and a number of views for some of their indices, to those ones' embeddings."""
 
 _ROUNDS = 3
-_LARGE = 0.05  # Of the frame.
 _MIRRORED = 0.45
 _TOUCHING = 0.3  # The share of a mover's box that lies in a detection's, or the other way round.
 _SMALL, _WITHIN = 0.05, 0.95  # A mover's area over its arena's, and the share of it that is inside.
@@ -55,7 +54,7 @@ def examine(
 def _is_odd_furniture(tracklet: Tracklet) -> bool:
     """Returns whether it is large and moves, and so may be something else: a chair, a stroller."""
     is_large = (
-        ops.box_area(tracklet.boxes).mean() > _LARGE and not spans_the_scene(tracklet.boxes).any()
+        ops.box_area(tracklet.boxes).mean() > CLOSE_UP and not spans_the_scene(tracklet.boxes).any()
     )
     return bool(tracklet.branch == kinds.FIXTURE and tracklet.speed > 3 * STILL and is_large)
 

@@ -43,5 +43,5 @@ def _are_one(first: Tracklet, second: Tracklet, shares: Mapping[int, np.ndarray]
     frames = np.intersect1d(first.frames, second.frames)
     judged = [shares[frame] for frame in frames if frame in shares] or list(shares.values())
     inside = np.array(judged) >= INSIDE
-    parts = [may_be_part(first), may_be_part(second)]
+    parts = [may_be_part(first, second), may_be_part(second, first)]
     return bool(np.mean(inside.all(1) | (inside & parts).any(1)) > 0.5)

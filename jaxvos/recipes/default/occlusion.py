@@ -10,16 +10,22 @@ from jaxvos.recipes.default.targets import Target
 from jaxvos.recipes.default.tracklet import Tracklet
 from jaxvos.vision.masks import SoftMask
 
-_SURE = 0.85  # Of an object, and of its class.
+_SURE = 0.9  # Of an object, and of its class.
+_OFTEN = 3  # Detections.
 
 
-def may_be_part(part: Tracklet) -> bool:
+def may_be_part(part: Tracklet, whole: Tracklet) -> bool:
     """Returns whether a tracklet whose mask lies in another's is likely a part of that object.
 
-    The detector is unsure of a skirt that it takes for an umbrella, and of half a cow. Of a rider,
-    or of the nearer of two wrestlers, it is sure.
+    The detector takes a skirt for an umbrella only now and then, and is never sure of both half a
+    cow and all of it. Of a rider, or of two wrestlers, it is.
     """
-    return part.sureness < _SURE or part.probability < _SURE * part.confidences.mean()
+    if len(part.frames) < min(_OFTEN, len(whole.frames)):
+        return True
+    if part.label != whole.label:
+        return part.sureness < _SURE or part.probability < _SURE * part.confidences.mean()
+    sure = (t.frames[t.confidences >= _SURE] for t in (part, whole))
+    return not len(np.intersect1d(*sure))
 
 
 def settle(targets: Mapping[int, Target], found: Mapping[int, Sighting]) -> dict[int, SoftMask]:
@@ -39,30 +45,33 @@ def settle(targets: Mapping[int, Target], found: Mapping[int, Sighting]) -> dict
     for small, large, inside, around in _overlaps(dict(masks)):
         if inside < INSIDE or small not in masks or large not in masks:
             continue
-        if around >= INSIDE:
-            old, new = sorted((small, large), key=lambda k: (not targets[k].masks, k))
-            if not targets[new].masks and targets[old].may_be(targets[new]):
-                targets[old].take_over(targets[new])
-                del masks[new]
-            else:
-                del masks[min(small, large, key=standing)]
+        old, new = sorted((small, large), key=lambda k: (not targets[k].masks, k))
+        part, whole = targets[small].tracklet, targets[large].tracklet
+        is_new = not targets[new].masks
+        is_part = is_new and may_be_part(part, whole)
+        is_same = around >= INSIDE or (is_part and part.label == whole.label)
+        if is_new and is_same and targets[old].may_be(targets[new]):
+            targets[old].take_over(targets[new], trusts=around >= INSIDE or new == large)
+            del masks[new]
+        elif around >= INSIDE:
+            del masks[min(small, large, key=standing)]
         elif found[large].is_supported and not found[small].is_supported:
             del masks[small]
-        elif not (targets[small].masks and targets[large].masks) and may_be_part(
-            targets[small].tracklet
-        ):
+        elif is_part:
             targets[small].whole = large
     return masks
 
 
-def separate(masks: Mapping[int, SoftMask]) -> dict[int, SoftMask]:
-    """Returns the masks with each pixel in one of them at most. Those left empty are left out.
+def separate(masks: Mapping[int, SoftMask], owners: Mapping[int, int]) -> dict[int, SoftMask]:
+    """Returns the masks with each pixel in one owner's at most. Those left empty are left out.
 
     A pixel goes to the higher logit. But a mask that lies in another keeps all its pixels, since
     the tracker's mask of a motorcycle often includes its rider, and surely so.
     """
     logits: dict[int, np.ndarray] = {}
     for small, large, inside, _ in _overlaps(masks):
+        if owners[small] == owners[large]:
+            continue
         for k, rival in [(large, small)] + [(small, large)] * (inside < INSIDE):
             own = masks[k].own_logits()
             theirs = masks[rival].logits(masks[k].window, len(own))

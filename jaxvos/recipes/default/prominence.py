@@ -14,7 +14,7 @@ from jaxvos import ops
 from jaxvos.recipes.default import kinds
 from jaxvos.recipes.default.cues import STILL
 from jaxvos.recipes.default.relations import Relations
-from jaxvos.recipes.default.tracklet import Tracklet, by_shot, cut_off
+from jaxvos.recipes.default.tracklet import CLOSE_UP, Tracklet, by_shot, cut_off
 
 _MOVING = 0.05  # Frame sizes a second, at which a tracklet counts as half moving.
 _PARALLAX = 0.5  # The share of the scene's speed that a still thing may seem to have of its own.
@@ -125,10 +125,11 @@ def is_active(tracklet: Tracklet) -> bool:
 
 
 def _is_wanted(tracklet: Tracklet) -> bool:
-    """Returns whether it is surely alive, or was looked for because nothing else was there."""
-    belief = tracklet.belief
-    is_alive = belief is not None and belief.is_alive and belief.score >= _SURE
-    return is_alive or tracklet.moves_alone or tracklet.is_proposal
+    """Returns whether it is surely alive or in close-up, or was looked for as nothing was there."""
+    is_sure = (tracklet.belief.score if tracklet.belief else tracklet.probability) >= _SURE
+    is_large = tracklet.branch in kinds.THINGS and ops.box_area(tracklet.boxes).mean() >= CLOSE_UP
+    is_alive = tracklet.branch in (kinds.PERSON, kinds.ANIMAL)
+    return (is_sure and (is_alive or is_large)) or tracklet.moves_alone or tracklet.is_proposal
 
 
 def _shots(tracklets: Sequence[Tracklet]) -> list[list[int]]:

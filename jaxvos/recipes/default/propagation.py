@@ -18,7 +18,7 @@ from jaxvos.recipes.default.cues import Cues
 from jaxvos.recipes.default.discover import ScanState, link
 from jaxvos.recipes.default.keyframes import place_keyframes
 from jaxvos.recipes.default.painting import paint
-from jaxvos.recipes.default.targets import Target
+from jaxvos.recipes.default.targets import Target, as_guide
 from jaxvos.recipes.default.tracking import KeyframeTracker, TrackState
 from jaxvos.recipes.default.tracklet import Tracklet
 from jaxvos.vision import windows
@@ -30,7 +30,6 @@ from jaxvos.vision.tracking import MaskTracker
 _Report = Callable[[float], None]
 
 _SAME_OBJECT = 0.7  # The IoU of a mask's box with a detection of the same object.
-_UNTRUSTED = 0.9  # A detection of this confidence never replaces a mask that is being tracked.
 _SCAN, _TRACK, _PAINT = (0.0, 0.3), (0.3, 0.5), (0.8, 0.2)  # Each one's start and share of work.
 
 
@@ -139,8 +138,7 @@ def _guide(mask: np.ndarray, scanned: ScanState) -> Tracklet | None:
     fits = [ops.box_iou(t.boxes[:1], box).item() * (t.frames[0] == 0) for t in scanned.detected]
     if max(fits, default=0) < _SAME_OBJECT:
         return None
-    best = scanned.detected[np.argmax(fits)]
-    return best._replace(confidences=np.minimum(best.confidences, _UNTRUSTED))
+    return as_guide(scanned.detected[np.argmax(fits)])
 
 
 def _still(mask: np.ndarray, frames: np.ndarray, clip: Clip) -> Tracklet:

@@ -144,7 +144,7 @@ class Default:
         same = reidentify(objects, clip.times, size, config.link)
         kept = {owner: i for i, owner in enumerate(sorted(set(same.values())), 1)}
         ids = {index: kept[same[owner]] for index, owner in owners.items()}
-        keyframes = {frame: separate(masks) for frame, masks in keyframes.items()}
+        keyframes = {frame: separate(masks, ids) for frame, masks in keyframes.items()}
         masks = paint(clip, size, keyframes, ids, config.paint, self._flow)
         return Segmentation(list(kept), masks, clip.masked)
 

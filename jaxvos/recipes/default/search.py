@@ -14,7 +14,7 @@ from jaxvos.recipes.default.describing import FRAME_SIDE, crops
 from jaxvos.recipes.default.linking import Linker
 from jaxvos.recipes.default.naming import Namer
 from jaxvos.recipes.default.scan import Observation, nameless
-from jaxvos.recipes.default.tracklet import Tracklet, spans_the_scene
+from jaxvos.recipes.default.tracklet import CLOSE_UP, Tracklet, spans_the_scene
 from jaxvos.vision import windows
 from jaxvos.vision.cuts import same_backdrop
 from jaxvos.vision.detection import Detections, Detector
@@ -25,7 +25,6 @@ from jaxvos.vision.vocabulary import Vocabulary
 _BLOB_SCALES = 1.5, 3, 6, 12  # Of the spots that get a click, in pixels of the tracker's canvas.
 _CONTRAST = 6.0  # The least by which a spot differs from its surroundings, in Lab.
 _SAME, _INSIDE = 0.6, 0.8  # An IoU, and the share of a box that lies in another.
-_CLOSE_UP = 0.05  # Of the frame. Without a tag, a still thing is sought only if it fills this.
 _THUMBNAIL = 96, 64
 
 
@@ -114,7 +113,7 @@ class Searcher:
         vectors = self.vocabulary.embed_crops(crops(image, boxes))
         for i, vector in enumerate(vectors):
             belief, fit = self.namer.recognise(vector)
-            is_clear = belief.branch in kinds.THINGS and area[i] >= _CLOSE_UP
+            is_clear = belief.branch in kinds.THINGS and area[i] >= CLOSE_UP
             if belief.is_tagged if self.namer.tags else belief.is_alive or is_clear:
                 fits[i] = fit
                 sure |= {i} if belief.score >= self.config.name.surer else set()

@@ -10,6 +10,9 @@ from jaxvos import ops
 from jaxvos.recipes.default.tracklet import Tracklet
 from jaxvos.vision.masks import SoftMask
 
+TRUSTED = 0.95
+"""The confidence of a detection that may replace a tracked mask."""
+
 # The first prompt is the earliest detection that is nearly as good as the best in a tracklet's
 # first seconds.
 _LEAD_SECONDS, _NEARLY = 2.0, 0.85
@@ -94,9 +97,12 @@ class Target:
         overlaps = [ops.box_iou(a[None], b[None]).item() for a, b in pairs]
         return not overlaps or bool(np.mean(overlaps) > _TOGETHER)
 
-    def take_over(self, other: "Target") -> None:
-        """Gains the detections of a target that has not begun, and which then never does."""
-        mine, theirs = self.tracklet, other.tracklet
+    def take_over(self, other: "Target", trusts: bool) -> None:
+        """Gains the detections of a target that has not begun, and which then never does.
+
+        Unless it `trusts` them to hold all of the object, they only guide it.
+        """
+        mine, theirs = self.tracklet, other.tracklet if trusts else as_guide(other.tracklet)
         frames, rows = np.unique(np.hstack([mine.frames, theirs.frames]), return_index=True)
         times, boxes, confidences = (
             np.concatenate([getattr(mine, name), getattr(theirs, name)])[rows]
@@ -106,6 +112,11 @@ class Target:
             frames=frames, times=times, boxes=boxes, confidences=confidences
         )
         self.last, other.is_taken_over = max(self.last, other.last), True
+
+
+def as_guide(tracklet: Tracklet) -> Tracklet:
+    """Returns a tracklet whose detections are too doubtful to replace a tracked mask."""
+    return tracklet._replace(confidences=np.minimum(tracklet.confidences, 0.99 * TRUSTED))
 
 
 def first_prompt(tracklet: Tracklet) -> int:

@@ -17,8 +17,8 @@ from jaxvos.errors import VideoError
 from jaxvos.recipes.base import Clip
 from jaxvos.recipes.default import occlusion
 from jaxvos.recipes.default.sightings import Keyframe, Sighting, colours, replaces
-from jaxvos.recipes.default.targets import Target, first_prompt
-from jaxvos.recipes.default.tracklet import Tracklet
+from jaxvos.recipes.default.targets import TRUSTED, Target, first_prompt
+from jaxvos.recipes.default.tracklet import Tracklet, cut_off
 from jaxvos.vision import windows
 from jaxvos.vision.tracking import MaskTracker, Prompt
 
@@ -28,7 +28,8 @@ MAX_AT_ONCE = 256
 _SMALLEST_WINDOW = 0.3  # As a share of the frame's shorter side.
 # A trusted detection prompts the tracker again if its box disagrees with the mask's. One that is
 # not trusted does so only for a lost object, and the tracker must then be sure of its mask.
-_TRUSTED, _AGREEING_IOU, _FOUND_AGAIN = 0.95, 0.85, 0.75
+_AGREEING_IOU, _FOUND_AGAIN = 0.85, 0.75
+_LEFT = 0.2  # Of the usual patience, for an object that was lost at the frame's edge.
 
 
 class _View(NamedTuple):
@@ -82,7 +83,9 @@ class KeyframeTracker:
         for i, image in enumerate(images, state.visited):
             frame, previous = visits[i], visits[i - 1] if i else None
             near = np.flatnonzero((firsts <= frame) & (frame <= lasts)).tolist()
-            if sought := {k: t for k in near if self._is_sought(t := state.targets[k], frame)}:
+            if sought := {
+                k: t for k in near if self._is_sought(t := state.targets[k], frame, previous)
+            }:
                 self._step(sought, frame, image, previous)
             for k in near:
                 target = state.targets[k]
@@ -92,7 +95,7 @@ class KeyframeTracker:
             state.visited = i + 1
             yield state
 
-    def _is_sought(self, target: Target, frame: int) -> bool:
+    def _is_sought(self, target: Target, frame: int, previous: int | None) -> bool:
         """Returns whether the object was detected or seen lately enough to be looked for."""
         if frame in target.tracklet.frames:
             return not target.is_taken_over
@@ -100,8 +103,13 @@ class KeyframeTracker:
             return False
         times = self.clip.times
         undetected = target.undetected(times[frame])
-        unseen = abs(times[frame] - times[target.last_seen()])
-        return min(undetected, unseen) <= self.config.patience and undetected <= self.config.coast
+        unseen, patience = (
+            abs(times[frame] - times[last := target.last_seen()]),
+            self.config.patience,
+        )
+        if last != previous and cut_off(target.masks[last].box / np.tile(self.size, 2)).any():
+            patience *= _LEFT
+        return min(undetected, unseen) <= patience and undetected <= self.config.coast
 
     def _step(
         self, targets: dict[int, Target], frame: int, image: np.ndarray, previous: int | None
@@ -115,7 +123,9 @@ class KeyframeTracker:
         keyframe = Keyframe(frame, time, image, targets, places)
         tracked = {k: s for view in views for k, s in self._track(view, keyframe).items()}
         found = {k: s for view in views for k, s in self._prompt(view, keyframe, tracked).items()}
-        masks = occlusion.separate(occlusion.settle(targets, found))
+        masks = occlusion.settle(targets, found)
+        owners = {k: k if t.whole is None else t.whole for k, t in targets.items()}
+        masks = occlusion.separate(masks, owners)
         for _, features, members in views:
             seen = [k for k in members if k in masks]
             sightings = [found[k].with_mask(masks[k]).tracked for k in seen]
@@ -157,7 +167,7 @@ class KeyframeTracker:
         for k in members:
             target, old = keyframe.targets[k], found.get(k)
             confidence = target.tracklet.confidences[target.tracklet.frames == frame].sum()
-            is_trusted = min(confidence, target.tracklet.confidences.mean()) >= _TRUSTED
+            is_trusted = min(confidence, target.tracklet.confidences.mean()) >= TRUSTED
             if given := target.given.get(frame):
                 prompts[k] = Prompt(mask=given.logits(window, side) > 0)
                 found.pop(k, None)

@@ -9,6 +9,9 @@ from jaxvos import ops
 from jaxvos.recipes.default import kinds
 from jaxvos.recipes.default.cues import Cues
 
+CLOSE_UP = 0.05
+"""The share of the frame from which a still thing may be a subject."""
+
 _EDGE = 0.015  # A side of a box within this share of the frame's edge is cut off by it.
 _MOST = 0.6  # Of the frame.
 _CONFIDENCE_POWER, _AREA_POWER, _CUT_OFF_FACTOR = 8, 0.25, 0.85

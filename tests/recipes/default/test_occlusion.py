@@ -2,7 +2,8 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from jaxvos.recipes.default.occlusion import separate, settle
+from jaxvos.recipes.default import occlusion
+from jaxvos.recipes.default.occlusion import settle
 from jaxvos.recipes.default.sightings import Sighting, replaces
 from jaxvos.recipes.default.targets import Target
 from jaxvos.vision.masks import SoftMask
@@ -17,6 +18,10 @@ def columns(start, stop, logit=8.0):
     logits = np.full((64, 64), -8.0)
     logits[:, start:stop] = logit
     return SoftMask.of(logits, WINDOW)
+
+
+def separate(masks):
+    return occlusion.separate(masks, {k: k for k in masks})
 
 
 def spans(masks):
@@ -57,6 +62,13 @@ def test_a_tracked_object_takes_over_the_tracklet_that_its_mask_leads_to():
     assert [*settle(targets, {0: sighting(40, 64, fit=0), 1: sighting(40, 64)})] == [0]
     assert targets[0].tracklet.frames.tolist() == [0, 6, 30, 36]
     assert targets[1].is_taken_over
+
+
+def test_half_of_an_object_is_a_second_one_only_if_the_detector_is_sure_of_both_at_once():
+    whole, half = (0, 0, 0.6, 1), (0, 0, 0.3, 1)
+    for confidence, seen in (0.99, [0, 1]), (0.7, [0]):
+        targets = {0: target(whole, (0, 40)), 1: target(half, classes={"dog": confidence})}
+        assert [*settle(targets, {0: sighting(0, 40), 1: sighting(0, 20)})] == seen
 
 
 def test_two_that_were_detected_apart_at_once_are_never_one():
