@@ -42,7 +42,7 @@ def get_config() -> ConfigDict:
                 # Appearances whose cosine is above this speak for one object, and others against.
                 "alike": 0.76,
                 # An object that comes back within so many seconds, also after a cut, keeps its id
-                # if it looks this alike, by its appearance and its embedding, and nothing else does.
+                # if it looks this alike, by appearance and embedding, and nothing else does.
                 "recall": 60.0,
                 "same": 0.9,
                 # An object that is detected only once needs this confidence: a brief visit.

@@ -72,8 +72,10 @@ class _Header(NamedTuple):
 
 def _parity(frame: av.VideoFrame, following: av.VideoFrame) -> str:
     """Returns which field comes first, if motion shows it. Files often flag the wrong one."""
-    size = {"width": 64, "height": frame.height // 2 * 2, "format": "gray"}
-    now, then = (f.reformat(**size).to_ndarray().astype(int) for f in (frame, following))
+    height = frame.height // 2 * 2
+    now, then = (
+        f.reformat(64, height, "gray").to_ndarray().astype(int) for f in (frame, following)
+    )
     # The later field is the nearer one to the next frame's earlier field.
     top, bottom = (np.abs(now[i::2] - then[1 - i :: 2]).sum() for i in (0, 1))
     return "tff" if top > 1.25 * bottom else "bff" if bottom > 1.25 * top else "auto"

@@ -19,6 +19,7 @@ from jaxvos import configs
 from jaxvos.classes import COCO_CLASSES
 from jaxvos.cli.cache import keep_compiled_programs
 from jaxvos.io import OverlayWriter
+from jaxvos.recipes.default.cues import Cues
 from jaxvos.recipes.default.select import select
 from jaxvos.recipes.default.tracklet import Tracklet
 from tools.benchmark.measure import alone, own_peak
@@ -53,7 +54,7 @@ def street(count: int, rng: np.random.Generator) -> list[Tracklet]:
         feature = (feature / np.linalg.norm(feature)).astype(np.float16)
         confidences = np.full(8, confidence, np.float32)
         tracklets.append(
-            Tracklet(0, frames, frames / 24, boxes, confidences, 0.2, classes, feature)
+            Tracklet(0, frames, frames / 24, boxes, confidences, Cues(0.2), classes, feature)
         )
     return tracklets
 

@@ -64,8 +64,14 @@ def tabulate(examples: Sequence[Example]) -> Table:
     values = np.column_stack([np.hstack([c[name] for c in columns]) for name in columns[0]])
     seen = [[out.name not in other.sources for other in examples] for out in examples]
     fitted = np.vstack([seen, np.ones(len(examples), bool)])[:, clips]
-    rows = (array[known] for array in (values, np.hstack(labels), np.hstack(weights), clips))
-    return Table([*columns[0]], *rows, fitted[:, known])
+    return Table(
+        [*columns[0]],
+        values[known],
+        np.hstack(labels)[known],
+        np.hstack(weights)[known],
+        clips[known],
+        fitted[:, known],
+    )
 
 
 def _is_glimpse(tracklets: Sequence[Tracklet], is_subject: np.ndarray) -> np.ndarray:

@@ -24,8 +24,8 @@ def may_be_part(part: Tracklet, whole: Tracklet) -> bool:
         return True
     if part.label != whole.label:
         return part.sureness < _SURE or part.probability < _SURE * part.confidences.mean()
-    sure = (t.frames[t.confidences >= _SURE] for t in (part, whole))
-    return not len(np.intersect1d(*sure))
+    one, other = (t.frames[t.confidences >= _SURE] for t in (part, whole))
+    return not len(np.intersect1d(one, other))
 
 
 def settle(targets: Mapping[int, Target], found: Mapping[int, Sighting]) -> dict[int, SoftMask]:

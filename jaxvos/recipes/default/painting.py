@@ -74,7 +74,8 @@ def paint(
         while after[0] in needed and after[0] not in held:
             held.update([next(images)])
         either = {**before[1], **after[1]}
-        keys, output = [*either], (np.zeros(clip.size[::-1], np.uint16) for _ in frames)
+        keys = [*either]
+        output: Iterator[np.ndarray] = (np.zeros(clip.size[::-1], np.uint16) for _ in frames)
         boxes = [
             windows.hull([side[i].box for _, side in (before, after) if i in side]) for i in keys
         ]

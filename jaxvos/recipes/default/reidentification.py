@@ -1,6 +1,6 @@
 """Gives an object that comes back, after a long absence or a cut, the id that it had."""
 
-import itertools
+import bisect
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -35,6 +35,7 @@ def reidentify(
     groups = {k: [k] for k in objects}
     recent: list[int] = []  # The latest of each group.
     order = sorted(objects, key=spans.__getitem__)
+    firsts = [spans[k][0] for k in order]
 
     def likeness(a: int, b: int) -> float:
         one, other = tracklets[a], tracklets[b]
@@ -48,7 +49,7 @@ def reidentify(
     for place, new in enumerate(order):
         first, last = spans[new]
         recent = [k for k in recent if times[first] - times[spans[k][1]] <= config.recall]
-        later = itertools.takewhile(lambda k, last=last: spans[k][0] <= last, order[place + 1 :])
+        later = order[place + 1 : bisect.bisect_right(firsts, last)]
         scores = sorted(((likeness(new, k), k) for k in [*recent, *later]), reverse=True)
         (best, old), (second, _), *_ = [*scores, (0.0, new), (0.0, new)]
         if best >= max(config.same, second + _MARGIN) and spans[old][1] < first:

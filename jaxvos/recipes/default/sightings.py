@@ -120,5 +120,5 @@ def _near(logits: np.ndarray, place: np.ndarray, window: np.ndarray) -> np.ndarr
     boxes = np.hstack([stats[:, :2], stats[:, :2] + stats[:, 2:4]])
     box = windows.to_canvas(place, window, len(logits))
     is_stray = np.asarray(ops.box_intersection(boxes, box[None]))[:, 0] <= 0
-    is_stray[[0, 1 + stats[1:, 4].argmax()]] = False
-    return np.where(is_stray[regions], -MAX_LOGIT, logits).astype(logits.dtype)
+    is_stray[0] = is_stray[1 + int(stats[1:, 4].argmax())] = False
+    return np.where(is_stray.take(regions), -MAX_LOGIT, logits).astype(logits.dtype)
