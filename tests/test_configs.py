@@ -54,7 +54,7 @@ def test_a_file_is_read_and_given_settings_are_copied(tmp_path):
         ("default", {"track.side": "None"}, "numeric"),
         ("default", {"select.alike": "'a','b'"}, "numeric"),
         ("default", {"precision": "half"}, "auto, float32 or bfloat16"),
-        (ConfigDict({"recipe": "default"}), {}, "lacks the field link.half_life"),
+        (ConfigDict({"recipe": "default"}), {}, "lacks the field link.alike"),
         (ConfigDict({**configs.load(), "sid": 3}), {}, "unknown field sid"),
         ("default", {"recipe": "magic"}, "does not have"),
     ],

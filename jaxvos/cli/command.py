@@ -1,5 +1,6 @@
 """What a command is, and how its arguments are read."""
 
+import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -63,6 +64,7 @@ class Command(NamedTuple):
     def help(self, name: str) -> str:
         """Returns the text of `--help`."""
         _, _, listed = self._flags().get_help(include_special_flags=False).partition(":\n")
+        listed = re.sub(r"\n +\(default: '(false|\[\])'\)", "", listed)
         return f"usage: jaxvos {name} {self.usage}\n\n{self.summary}\n\n{listed}"
 
     def _flags(self) -> flags.FlagValues:

@@ -9,7 +9,7 @@ from tools.fit_prominence import regression
 from tools.fit_prominence.__main__ import write
 from tools.fit_prominence.examples import Example
 
-PLAN = experiments.load("fit_prominence")
+PLAN = experiments.load("prominence")
 
 
 def test_the_fit_is_scipys_and_a_fold_knows_nothing_of_its_own_clip():

@@ -20,7 +20,9 @@ def folders(tmp_path_factory):
 
 
 def contents(folder):
-    return {p.relative_to(folder): p.read_bytes() for p in folder.rglob("*") if p.is_file()}
+    """A result remembers its source's path, so the folder's own is left out."""
+    files = (path for path in folder.rglob("*") if path.is_file())
+    return {p.relative_to(folder): p.read_bytes().replace(bytes(folder), b"") for p in files}
 
 
 def test_a_few_dozen_cases_find_no_fault_and_each_can_be_repeated(tmp_path, folders):

@@ -2,7 +2,7 @@
 
     python -m tools.fit_prominence --data=$JAXVOS_DATA --left_out=left_out.json
 
-`configs/fit_prominence.py` has the settings. `tools.accuracy` reads the `--left_out` file, which
+`configs/prominence.py` has the settings. `tools.accuracy` reads the `--left_out` file, which
 has for each clip the coefficients that were fitted without it.
 """
 
@@ -22,7 +22,7 @@ from tools.fit_prominence import regression
 from tools.fit_prominence.examples import Example, examples
 from tools.fit_prominence.variants import variants
 
-_PLAN = experiments.load("fit_prominence")
+_PLAN = experiments.load("prominence")
 
 
 def write(found: Sequence[Example], model: Path, left_out: Path | None) -> None:

@@ -83,8 +83,10 @@ def _solve(
         worth += 2 * own.opening_cost * (worth >= config.name.prominence)
 
     weights = (worth / np.bincount(relations.owner))[relations.owner]
-    unary = np.full(len(worth), -own.opening_cost)
-    order, gains = maximise((relations.cover * weights).tocsr(), unary)
+    cover = (relations.cover * weights).tocsr()
+    # What is no subject by itself gains nothing from others, or two doubts would make a subject.
+    unary = -own.opening_cost - (worth < own.opening_cost) * (cover.sum(1) - worth)
+    order, gains = maximise(cover, unary)
     # A hiker and a backpack are about equally sure, and the hiker should come first.
     order.sort(key=lambda i: -worth[i] * ops.box_area(tracklets[i].boxes).sum())
     rated, kept = [alone[i]._replace(belief=beliefs[i]) for i in admitted], set(order)

@@ -23,6 +23,7 @@ _SURE, _FAMILIAR = 0.5, 0.7
 # A detection's mask replaces a tracked one if it is better by a margin, which is smaller if it only
 # adds to it. At most so much of it may be taken from another object.
 _RESTART_MARGIN, _GROWTH_MARGIN, _TAKEN = 0.2, 0.05, 0.25
+_CLEARLY = 0.1  # More familiar. Among look-alikes, a smaller lead is chance.
 _COLOUR_BINS = 8
 
 
@@ -103,7 +104,7 @@ def _takes(fresh: Sighting, old: Sighting | None, others: Iterable[Sighting]) ->
         fresh.mask.share_in(other.mask) > _TAKEN + (old.mask.share_in(other.mask) if old else 0)
         and (old or other.mask.share_in(fresh.mask) > INSIDE)
         for other in others
-        if other.is_supported or other.familiarity > fresh.familiarity
+        if other.is_supported or other.familiarity > fresh.familiarity + _CLEARLY
     )
 
 

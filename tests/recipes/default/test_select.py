@@ -20,11 +20,16 @@ def names(*videos, **options):
 
 def test_a_duplicate_or_a_part_gains_nothing_but_a_second_dog_does():
     dog = tracklet(MIDDLE)
-    duplicate, part = tracklet((0.31, 0.3, 0.7, 0.78)), tracklet((0.3, 0.3, 0.6, 0.7), {"cat": 0.9})
+    duplicate, part = tracklet((0.31, 0.3, 0.7, 0.78)), tracklet((0.3, 0.3, 0.6, 0.7), {"cat": 0.8})
     assert names([duplicate]) == ["dog"]
     assert names([part]) == ["cat"]
     assert names([part, dog, duplicate]) == ["dog"]
     assert names([tracklet(LEFT), tracklet(RIGHT)]) == ["dog", "dog"]
+
+
+def test_doubtful_duplicates_do_not_add_up_to_a_subject():
+    paper = tracklet((0.4, 0.4, 0.55, 0.55), {"book": 0.8}, speed=0)
+    assert names([paper] * 6) == []
 
 
 def test_still_furniture_is_background_unless_it_is_asked_for():
