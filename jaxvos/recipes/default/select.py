@@ -84,8 +84,12 @@ def _solve(
 
     weights = (worth / np.bincount(relations.owner))[relations.owner]
     cover = (relations.cover * weights).tocsr()
-    # What is no subject by itself gains nothing from others, or two doubts would make a subject.
-    unary = -own.opening_cost - (worth < own.opening_cost) * (cover.sum(1) - worth)
+    # What has no sure name and is no subject by itself gains nothing from its duplicates.
+    is_named = [
+        len(alone[i].tracklet.embedding) > 0 and namer.is_sure(beliefs[i]) for i in admitted
+    ]
+    is_doubtful = (worth < own.opening_cost) & ~np.array(is_named)
+    unary = -own.opening_cost - is_doubtful * (cover.sum(1) - worth)
     order, gains = maximise(cover, unary)
     # A hiker and a backpack are about equally sure, and the hiker should come first.
     order.sort(key=lambda i: -worth[i] * ops.box_area(tracklets[i].boxes).sum())
