@@ -122,4 +122,4 @@ def _near(logits: np.ndarray, place: np.ndarray, window: np.ndarray) -> np.ndarr
     box = windows.to_canvas(place, window, len(logits))
     is_stray = np.asarray(ops.box_intersection(boxes, box[None]))[:, 0] <= 0
     is_stray[0] = is_stray[1 + int(stats[1:, 4].argmax())] = False
-    return np.where(is_stray.take(regions), -MAX_LOGIT, logits).astype(logits.dtype)
+    return np.where(is_stray[regions.astype(int)], -MAX_LOGIT, logits).astype(logits.dtype)
