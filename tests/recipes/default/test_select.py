@@ -38,6 +38,21 @@ def test_still_furniture_is_background_unless_it_is_asked_for():
     assert names(room, tags=["tv"]) == names(room, keep="all") == ["tv"]
 
 
+def test_keeping_all_leaves_out_what_spans_the_scene_unless_it_is_asked_for():
+    room = [tracklet((0, 0.4, 1, 1), "dining table", speed=0), tracklet(LEFT, "cup", speed=0)]
+    assert names(room, keep="all") == ["cup"]
+    assert names(room, keep="all", tags=["dining table"]) == ["dining table"]
+
+
+def test_a_dropped_tracklet_says_why():
+    speck = tracklet((0.9, 0.1, 0.92, 0.12), "chair", speed=0)
+    (choice,) = choose([tracklet(MIDDLE), tracklet(MIDDLE, frames=[6, 12]), speck])
+    kept, again, minor = (candidate.reason for candidate in choice.candidates)
+    assert not kept
+    assert "chosen dog again" in again
+    assert "stands still" in minor
+
+
 def test_a_small_rider_is_kept_with_the_horse_unless_the_tag_omits_him():
     pair = [tracklet((0.2, 0.3, 0.8, 0.9), "horse"), tracklet((0.42, 0.15, 0.57, 0.55), "person")]
     assert names(pair) == ["horse", "person"]
