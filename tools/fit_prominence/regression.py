@@ -47,10 +47,9 @@ def tabulate(examples: Sequence[Example]) -> Table:
     for _, _, tracklets, own in examples:
         relations = relate(tracklets)
         columns.append(features(tracklets, relations))
-        counts = np.bincount(relations.owner)
         sizes = np.array([ops.box_area(t.boxes).sum() for t in tracklets]) ** 0.5
         # Selection covers a subject's parts and duplicates with it, whatever their own weight.
-        cover = np.add.reduceat(relations.cover.toarray(), np.cumsum(counts) - counts, 1) / counts
+        cover = relations.shares().toarray()
         is_part = np.any((cover > 0.5) & (own[:, None] == 1) & (sizes[:, None] > sizes), axis=0)
         # A glimpse of a subject that another tracklet follows would only be a second id.
         own = np.where((own == 1) & _is_glimpse(tracklets, own == 1), 0, own)

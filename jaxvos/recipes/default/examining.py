@@ -53,10 +53,12 @@ def examine(
 
 def _is_odd_furniture(tracklet: Tracklet) -> bool:
     """Returns whether it is large and moves, and so may be something else: a chair, a stroller."""
-    is_large = (
-        ops.box_area(tracklet.boxes).mean() > CLOSE_UP and not spans_the_scene(tracklet.boxes).any()
+    return bool(
+        tracklet.branch == kinds.FIXTURE
+        and tracklet.speed > 3 * STILL
+        and ops.box_area(tracklet.boxes).mean() > CLOSE_UP
+        and not spans_the_scene(tracklet.boxes).any()
     )
-    return bool(tracklet.branch == kinds.FIXTURE and tracklet.speed > 3 * STILL and is_large)
 
 
 def _belief(tracklet: Tracklet, namer: Namer) -> Belief:

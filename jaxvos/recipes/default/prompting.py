@@ -19,13 +19,13 @@ from jaxvos.models import sam2
 from jaxvos.models.detector import DetrDetector
 from jaxvos.models.tracker import Sam2Tracker
 from jaxvos.recipes.default.corrections import Click, brushed, deepest, patched
+from jaxvos.recipes.default.tracking import tracking_window
 from jaxvos.vision import windows
 from jaxvos.vision.masks import MAX_LOGIT
 from jaxvos.vision.tracking import MaskTracker, Prompt, TrackedMask
 
 _CONFIDENCE, _BOXES = 0.3, 4  # The detector's boxes that are tried under a click.
 _NEAR = -2.0  # A click on a greater logit is on the object, or on its rim.
-_SMALLEST_WINDOW = 0.3  # As a share of the frame's shorter side.
 _SAME_WINDOW = 0.5  # A mask whose own window has a lesser IoU with the first is made again there.
 _CLICKS = 4  # In each correction's prompt. Another number would be another program to compile.
 _BRUSH = 1 / 32  # Of the window: the radius that a click changes if the tracker changes nothing.
@@ -102,8 +102,7 @@ class Prompter:
         return boxes[under], found.scores[under]
 
     def _window(self, image: np.ndarray, boxes: np.ndarray) -> np.ndarray:
-        size, margin = image.shape[1::-1], self.config.track.margin
-        return windows.window_around(boxes, size, margin=margin, smallest=_SMALLEST_WINDOW)
+        return tracking_window(boxes, image.shape[1::-1], self.config.track)
 
     def _crop(self, image: np.ndarray, boxes: np.ndarray) -> "_Crop":
         return _Crop(self.tracker, image, self._window(image, boxes), self.config)

@@ -15,7 +15,7 @@ _Entries = list[tuple[np.ndarray, np.ndarray, np.ndarray]]  # Values, rows and c
 # A pair is a ramp: no at its first value, and yes at its second.
 _INSIDE = 0.6, 0.85  # The share of a box that lies in another.
 _SAME = 0.5, 0.75  # The IoU of two boxes.
-_IDENTICAL = 0.85
+_IDENTICAL = 0.85  # Above this IoU, two boxes are one however sure they are.
 _SURE = 0.85, 0.97  # A tracklet's sureness.
 _PEER_RATIO = 2.5  # Of the areas of boxes of about one size.
 _TOUCHING = 0.15  # The share of a box that lies in that of what it rides or is carried by.
@@ -40,15 +40,18 @@ class Relations(NamedTuple):
     attached: scipy.sparse.csr_array
     peers: np.ndarray
 
+    def shares(self) -> scipy.sparse.csr_array:
+        """Returns at [i, j] the mean of tracklet i's cover of tracklet j's detections."""
+        rows = np.arange(len(self.owner))
+        weights = 1 / np.bincount(self.owner)[self.owner]
+        return self.cover @ scipy.sparse.csr_array((weights, (rows, self.owner)))
+
     def wholes(self, chosen: Sequence[int]) -> list[int | None]:
         """Returns, for each tracklet, the chosen one that covers most of it, if any does."""
-        counts = np.bincount(self.owner)
-        columns = np.arange(len(self.owner)), self.owner
-        means = scipy.sparse.csr_array((1 / counts[self.owner], columns))
-        shares = (self.cover[[*chosen]] @ means).tocoo()
+        shares = self.shares()[[*chosen]].tocoo()
         most = shares.data > 0.5
         found = dict(zip(shares.col[most].tolist(), shares.row[most].tolist(), strict=True))
-        return [chosen[found[i]] if i in found else None for i in range(len(counts))]
+        return [chosen[found[i]] if i in found else None for i in range(shares.shape[1])]
 
 
 def relate(tracklets: Sequence[Tracklet]) -> Relations:

@@ -48,6 +48,13 @@ class TrackState:
     visited: int = 0
 
 
+def tracking_window(
+    boxes: np.ndarray, size: tuple[int, int], config: FrozenConfigDict
+) -> np.ndarray:
+    """Returns the window in which the tracker sees (n, 4) boxes."""
+    return windows.window_around(boxes, size, margin=config.margin, smallest=_SMALLEST_WINDOW)
+
+
 def check_crowding(chosen: Sequence[Tracklet]) -> None:
     """Raises `VideoError` if over `MAX_AT_ONCE` tracklets overlap in time."""
     firsts, lasts = (np.sort([t.frames[end] for t in chosen]) for end in (0, -1))
@@ -140,12 +147,7 @@ class KeyframeTracker:
         groups = windows.share_windows(
             boxes, coarsest=config.coarsest, free=least, most=config.windows
         )
-        frames = [
-            windows.window_around(
-                boxes[g], self.size, margin=config.margin, smallest=_SMALLEST_WINDOW
-            )
-            for g in groups
-        ]
+        frames = [tracking_window(boxes[group], self.size, config) for group in groups]
         features = self.tracker.encode([windows.crop(image, w, config.side) for w in frames])
         members = ([keys[i] for i in group] for group in groups)
         return [*itertools.starmap(_View, zip(frames, features, members, strict=True))]
