@@ -47,3 +47,14 @@ def valid_mean(x: ArrayLike, valid: ArrayLike | None) -> jax.Array:
     """The mean over the valid entries of the first axis, or 0 if there are none."""
     x = zero_invalid(x, valid)
     return divide(x.sum(0), as_mask(valid, x.shape[:1]).sum())
+
+
+def read(values: jax.Array, indices: jax.Array) -> jax.Array:
+    """``values[indices]``, without the cost of checking indices that are known to be in range."""
+    return values.at[indices].get(mode="promise_in_bounds", wrap_negative_indices=False)
+
+
+def scatter(method: str, target: jax.Array, indices: jax.Array, values: ArrayLike) -> jax.Array:
+    """``target.at[indices]``'s "set", "add" or "min", for indices that are known to be in range."""
+    update = getattr(target.at[indices], method)
+    return update(values, mode="promise_in_bounds", wrap_negative_indices=False)

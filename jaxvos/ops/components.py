@@ -10,7 +10,11 @@ from jax.typing import ArrayLike
 from jaxtyping import Bool, Float, Int, Shaped
 
 from jaxvos.ops._arguments import checked
-from jaxvos.ops._numerics import as_binary, as_float, as_mask, divide, zero_invalid
+from jaxvos.ops._compaction import running_count, true_indices
+from jaxvos.ops._numerics import as_binary, as_float, as_mask, divide, read, scatter, zero_invalid
+
+# A mask is worked on in short lists if it has one run for so many that it has room for, or fewer.
+_SPARSE = 16
 
 
 class LevelRegions(NamedTuple):
@@ -34,10 +38,10 @@ def connected_components(
 ) -> Int[jax.Array, "H W"]:
     """Numbers the 4-connected components of a mask, as `scipy.ndimage.label` does.
 
-    Each pixel points at the first pixel known to share its component: at the start, the first of
-    its run along the row. In a round, each run down a column hooks its pixels' targets to the
-    least of them, and pointers are then followed to their ends, as in Shiloach and Vishkin
-    (J. Algorithms, 1982). Whole trees merge at once, so a winding component takes few rounds.
+    The runs along the rows are the nodes of a graph, and two are joined if they touch. In a round,
+    each edge hooks the later of its ends' roots to the earlier, and pointers are then followed to
+    their ends, as in Shiloach and Vishkin (J. Algorithms, 1982). Whole trees merge at once, so a
+    winding component takes few rounds. A mask with over one run in 32 pixels takes longer.
 
     Args:
         mask: ``[H, W]``; non-zero is inside.
@@ -54,30 +58,29 @@ def connected_components(
     inside = as_binary(mask) & as_mask(valid, jnp.shape(mask))
     if not inside.size:
         return jnp.zeros(inside.shape, int)
-    pixels = jnp.arange(inside.size)
+    height, width = inside.shape
+    left = jnp.pad(inside[:, :-1], ((0, 0), (1, 0)))
+    starts = inside & ~left
+    runs = running_count(starts.ravel())
+    # Two runs first touch where one of them starts. This marks the upper pixel.
+    touches = inside[:-1] & inside[1:] & (starts[:-1] | starts[1:])
+    touches = jnp.pad(touches, ((0, 1), (0, 0))).ravel()
+    # A row has room for a run, and for a touch of the next row, at every other pixel.
+    most = height * -(-width // 2)
 
-    def run_starts(axis: int) -> jax.Array:
-        """The first pixel of each pixel's run. A pixel outside the mask is a run of its own."""
-        joined = inside & jnp.roll(inside, 1, axis)
-        joined &= jax.lax.broadcasted_iota(int, inside.shape, axis) > 0
-        return jax.lax.cummax(jnp.where(joined, 0, pixels.reshape(inside.shape)), axis).ravel()
+    def number(size: int, wanted: jax.Array) -> jax.Array:
+        """Each run's component, if there are at most `size` runs. Run 0 is the outside."""
+        upper = true_indices(touches, min(2 * size, most))
+        real = wanted & read(touches, upper)
+        roots = _roots(size + 1, *(read(runs, x * real) for x in (upper, upper + width)))
+        numbers = running_count(roots == jnp.arange(size + 1)) - 1
+        return jnp.pad(read(numbers, roots), (0, most - size))
 
-    def settle(step: Callable[[jax.Array], jax.Array], parents: jax.Array) -> jax.Array:
-        """Repeats a step until it changes nothing. Pointers only fall, so this ends."""
-        return jax.lax.while_loop(
-            lambda pair: jnp.any(pair[0] != pair[1]),
-            lambda pair: (pair[1], step(pair[1])),
-            (parents + 1, parents),
-        )[1]
-
-    def hook(roots: jax.Array) -> jax.Array:
-        least = jax.ops.segment_min(roots, columns, inside.size)[columns]
-        return settle(lambda parents: parents[parents], roots.at[roots].min(least))
-
-    columns = run_starts(0)
-    roots = settle(hook, run_starts(1))
-    numbers = jnp.cumsum(inside.ravel() & (roots == pixels))
-    return jnp.where(inside, numbers[roots].reshape(inside.shape), 0)
+    few = -(-most // _SPARSE)
+    fits = runs[-1] <= few
+    # Under `vmap` both branches run, so the one that is not wanted gets no touches.
+    numbers = jax.lax.cond(fits, lambda: number(few, fits), lambda: number(most, ~fits))
+    return (read(numbers, runs).reshape(inside.shape) * inside).astype(int)
 
 
 @functools.partial(jax.jit, static_argnames="count")
@@ -117,3 +120,23 @@ def level_regions(
         return LevelRegions(masks, areas, divide(jnp.where(masks, values, 0).sum((1, 2)), areas))
 
     return jax.lax.map(cut, as_float(thresholds))
+
+
+def _roots(size: int, first: jax.Array, second: jax.Array) -> jax.Array:
+    """The least node in the component of each of `size` nodes, given the ends of the edges."""
+
+    def settle(step: Callable[[jax.Array], jax.Array], parents: jax.Array) -> jax.Array:
+        """Repeats a step until it changes nothing. Pointers only fall, so this ends."""
+
+        def advance(state: tuple[jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array]:
+            moved = step(state[0])
+            return moved, (moved != state[0]).any()
+
+        return jax.lax.while_loop(lambda state: state[1], advance, (parents, jnp.bool_(True)))[0]
+
+    def hook(roots: jax.Array) -> jax.Array:
+        a, b = read(roots, first), read(roots, second)
+        parents = scatter("min", roots, jnp.maximum(a, b), jnp.minimum(a, b))
+        return settle(lambda parents: read(parents, parents), parents)
+
+    return settle(hook, jnp.arange(size, dtype=jnp.int32))

@@ -6,6 +6,7 @@ from jax.typing import ArrayLike
 from jaxtyping import Float, Shaped
 
 from jaxvos.ops._arguments import checked
+from jaxvos.ops._compaction import count
 from jaxvos.ops._numerics import as_binary, divide
 
 _ROWS = 8  # Offsets that are tried in one pass over the image.
@@ -32,12 +33,12 @@ def distance_transform(mask: Shaped[ArrayLike, "H W"]) -> Float[jax.Array, "H W"
     inside = as_binary(mask)
     height, width = inside.shape
 
-    def count(steps: jax.Array, column: jax.Array) -> tuple[jax.Array, jax.Array]:
+    def step_on(steps: jax.Array, column: jax.Array) -> tuple[jax.Array, jax.Array]:
         steps = jnp.where(column, 0, steps + 1)
         return steps, steps
 
     far = jnp.full(height, jnp.inf)
-    left, right = (jax.lax.scan(count, far, inside.T, reverse=back)[1] for back in (False, True))
+    left, right = (jax.lax.scan(step_on, far, inside.T, reverse=back)[1] for back in (False, True))
     along = jnp.square(jnp.minimum(left, right)).T
     margin = height + _ROWS
     framed = jnp.pad(along, ((margin, margin), (0, 0)), constant_values=jnp.inf)
@@ -78,16 +79,20 @@ def dilation_radius(
         1.0
     """
     distance = jnp.asarray(distance)
-    wanted = jnp.minimum((distance == 0).sum() * growth, distance.size)
+    wanted = jnp.minimum(count(distance == 0) * growth, distance.size)
     # Squared distances are whole numbers, so bisection is exact, and much faster than a sort.
     squares = jnp.round(jnp.square(distance))
     bits = sum(side**2 for side in distance.shape).bit_length()
 
-    def try_bit(step: int, least: jax.Array) -> jax.Array:
-        trial = least + (1 << (bits - 1 - step))
-        return jnp.where((squares < trial).sum() < wanted, trial, least)
+    def narrow(bounds: tuple[jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array]:
+        low, high = bounds
+        # The geometric mean finds a radius in fewer steps the smaller it is.
+        trial = jnp.clip(jnp.sqrt((low + 1.0) * high).astype(jnp.int32), low + 1, high)
+        short = count(squares < trial) < wanted
+        return jnp.where(short, trial, low), jnp.where(short, high, trial - 1)
 
-    least = jax.lax.fori_loop(0, bits, try_bit, jnp.int32(0))
+    start = jnp.int32(0), jnp.int32(min(2**bits - 1, jnp.iinfo(jnp.int32).max))
+    least, _ = jax.lax.while_loop(lambda bounds: bounds[0] < bounds[1], narrow, start)
     radius = jnp.where(squares <= least, distance, 0).max(initial=0)
     return jnp.where(jnp.isnan(wanted), jnp.nan, radius)
 

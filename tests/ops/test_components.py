@@ -30,6 +30,16 @@ def test_a_serpentine_is_one_component(flip):
     np.testing.assert_array_equal(connected_components(mask), mask)
 
 
+def test_smooth_and_speckled_masks_in_one_batch():
+    noise = np.random.default_rng(0).normal(size=(64, 97))
+    masks = [ndimage.gaussian_filter(noise, blur) > 0 for blur in (0, 1, 3, 5, 7, 12)]
+    masks.append(np.indices(noise.shape).sum(0) % 2 == 0)
+    masks.append(np.indices(noise.shape)[1] % 2 == 0)
+    expected = [ndimage.label(mask)[0] for mask in masks]
+    np.testing.assert_array_equal([connected_components(mask) for mask in masks], expected)
+    np.testing.assert_array_equal(jax.vmap(connected_components)(np.array(masks)), expected)
+
+
 def test_components_under_vmap_with_padding():
     masks, valid = np.random.default_rng(0).random((2, 5, 12, 14)) < 0.75
     labels = jax.vmap(connected_components)(np.where(valid, masks, np.nan), valid=valid)
