@@ -10,8 +10,9 @@ from jaxtyping import Bool, Int, Real
 
 from jaxvos.ops._arguments import check_shape, checked
 from jaxvos.ops._costs import LARGE, finite_costs
-from jaxvos.ops._networks import Network, as_network
-from jaxvos.ops._reduction import best_side
+from jaxvos.ops._grid_flow import cut_grid
+from jaxvos.ops._networks import EdgeList, Grid, as_network
+from jaxvos.ops._reduction import reduce_and_cut
 from jaxvos.ops.energy import Energy, check_frames
 
 # A move must gain more than this many units of rounding in the terms that it changes.
@@ -36,7 +37,7 @@ def min_cut(energy: Energy, *, max_rounds: Real[ArrayLike, ""] = 1000) -> Cut:
     """Finds the labelling in {0, 1} of least energy: Tsai et al. (2016), Eq. 1.
 
     This is push-relabel (Goldberg and Tarjan, "A New Approach to the Maximum-Flow Problem",
-    JACM 1988), with all nodes pushing at once. It stops when a search proves that no augmenting
+    JACM 1988), with many nodes pushing at once. It stops when a search proves that no augmenting
     path is left, not at a tolerance, so the only error is the rounding of floating-point sums.
     Nothing is quantised or rescaled: each sum is rounded relative to the flow at its own node,
     and a huge term that the best labelling avoids costs the small ones no precision. Between
@@ -44,9 +45,10 @@ def min_cut(energy: Energy, *, max_rounds: Real[ArrayLike, ""] = 1000) -> Cut:
     10³⁰, such as ∞, count as 10³⁰. No gradient flows through the result.
 
     Args:
-        energy: With two labels. A grid without temporal edges is cut by slices. A long list of
-            edges is first shortened, by settling each node whose costs outweigh its edges.
-        max_rounds: The bound on the loop. In a round, flow travels up to 16 edges.
+        energy: With two labels. A grid without temporal edges is swept by diagonals. A long list
+            of edges is first shortened, by settling each node whose costs outweigh its edges.
+        max_rounds: The bound on the loop. In a round, flow travels up to 16 edges of a list, or
+            64 each way on a grid.
 
     Returns:
         The labels, 0 at a node with equal costs and no edges, and whether they are the minimum.
@@ -62,7 +64,7 @@ def min_cut(energy: Energy, *, max_rounds: Real[ArrayLike, ""] = 1000) -> Cut:
     network, weights, costs, sound = _prepare(energy, None)
     if len(costs) != 2:
         raise ValueError(f"min_cut takes 2 labels, not {len(costs)}: use alpha_expansion")
-    chosen, done = best_side(network, weights, costs[1] - costs[0], max_rounds)
+    chosen, done = _best_side(network, weights, costs[1] - costs[0], max_rounds)
     return Cut(chosen.astype(int).reshape(energy.unary.shape[1:]), done & sound)
 
 
@@ -131,7 +133,7 @@ def alpha_expansion(
 
 def _prepare(
     energy: Energy, label_valid: ArrayLike | None
-) -> tuple[Network, list[jax.Array], jax.Array, jax.Array]:
+) -> tuple[Grid | EdgeList, list[jax.Array], jax.Array, jax.Array]:
     """Returns the graph, its finite weights and ``[L, N]`` costs, and whether a cut is exact."""
     check_frames(energy)
     energy = jax.lax.stop_gradient(energy)
@@ -143,8 +145,17 @@ def _prepare(
     return network, weights, jnp.nan_to_num(costs).astype(dtype), sound
 
 
+def _best_side(
+    network: Grid | EdgeList, weights: Sequence[jax.Array], cost: jax.Array, max_rounds: ArrayLike
+) -> tuple[jax.Array, jax.Array]:
+    """Returns the nodes that best pay their costs, given the edges, and whether that is certain."""
+    if isinstance(network, Grid):
+        return cut_grid(network, weights, cost, max_rounds)
+    return reduce_and_cut(network, weights[0], cost, max_rounds)
+
+
 def _expand(
-    network: Network,
+    network: Grid | EdgeList,
     weights: Sequence[jax.Array],
     costs: jax.Array,
     labels: jax.Array,
@@ -164,7 +175,7 @@ def _expand(
         savings.append((saving, saving))
     change = costs[alpha] - jnp.take_along_axis(costs, labels[None], 0, mode="clip")[0]
     cost = jnp.where(labels == alpha, 0, change - network.total(savings))
-    moved, done = best_side(network, links, cost, max_rounds)
+    moved, done = _best_side(network, links, cost, max_rounds)
 
     sides = network.ends(network.frame(moved))
     paid = sum(jnp.where(a != b, w, 0).sum() for w, (a, b) in zip(links, sides, strict=True))

@@ -173,6 +173,26 @@ def test_huge_terms_leave_the_small_ones_exact(huge, scale):
         assert_minimal(joined(moderate[i : i + 60]), ops.min_cut(joined(given[i : i + 60])), 1e-9)
 
 
+@pytest.mark.parametrize("width", [17, 48])
+def test_huge_and_tiny_terms_leave_a_grid_exact(width):
+    given, moderate = [], []
+    for seed, huge in enumerate([1e7, 1e12, 1e25, np.inf] * 5):
+        rng = np.random.default_rng(seed)
+        unary, spatial, _ = random_grid(seed, 2, (45, width))
+        side = rng.integers(0, 2, (45, width))
+        forbidden = (np.arange(2)[:, None, None] != side) & (rng.random(side.shape) < 0.1)
+        agree = np.diff(side, axis=1) == 0, np.diff(side, axis=0) == 0
+        tied = [same & (rng.random(same.shape) < 0.2) for same in agree]
+        # The differences of such weights underflow.
+        weights = [np.where(w < 0.1, np.float32(1e-36) * w, w) for w in spatial]
+        for energies, hard in ((given, np.float32(huge)), (moderate, np.float32(1e5))):
+            edges = (np.where(t, hard, w) for t, w in zip(tied, weights, strict=True))
+            costs = np.where(forbidden, hard, unary)
+            energies.append(ops.PottsEnergy(costs, ops.SpatialEdges(*edges)))
+    for energy, (_, cut) in zip(moderate, each(ops.min_cut, given), strict=True):
+        assert_minimal(energy, cut)
+
+
 def test_a_graph_without_edges_takes_the_cheaper_labels():
     none = np.zeros(0, int)
     energy = ops.GraphEnergy(np.array([[1, 2, 3], [2, 1, 3]]), ops.GraphEdges(none, none, none))
