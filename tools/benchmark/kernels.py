@@ -17,6 +17,7 @@ from jaxvos import ops
 from tools.benchmark.measure import best_time, markdown
 
 _BATCH = 4
+_SIZES = (100, 60, 107), (4000, 480, 854)
 
 
 class Case(NamedTuple):
@@ -228,29 +229,36 @@ def kernel(name: str, case: Case) -> Callable[..., Any]:
     return functools.partial(getattr(ops, name), **dict(case.static))
 
 
-def _cells(name: str, case: Case) -> list[str]:
-    def ours(function: Callable[..., Any], arrays: dict[str, Any]) -> float:
-        compiled, placed = jax.jit(function), jax.device_put(arrays)
+def _cells(function: Callable[..., Any], case: Case) -> list[str]:
+    def ours(timed: Callable[..., Any], arrays: dict[str, Any]) -> float:
+        compiled, placed = jax.jit(timed), jax.device_put(arrays)
         return best_time(lambda: jax.block_until_ready(compiled(**placed)), 0.05)
 
-    single = ours(kernel(name, case), case.arrays)
+    single = ours(function, case.arrays)
     batch = jax.tree.map(lambda x: np.stack([x] * _BATCH), case.arrays)
-    batched = ours(jax.vmap(kernel(name, case)), batch) / _BATCH
+    batched = ours(jax.vmap(function), batch) / _BATCH
     theirs = f"{1e3 * best_time(case.reference, 0.05):.3g}" if case.reference else ""
     return [f"{1e3 * single:.3g}", f"{1e3 * batched:.3g}", theirs]
 
 
+def _bare_call(n: int) -> list[str]:
+    """The cells for negating `n` numbers, which is about the least that any call can cost."""
+    x = np.ones(n, np.float32)
+    return _cells(lambda x: -x, Case({"x": x}, lambda: -x))
+
+
 def table() -> str:
     """Milliseconds under `jit`, for each item of a batch under `vmap`, and of the reference."""
-    small, large = cases(100, 60, 107), cases(4000, 480, 854)
+    small, large = (cases(*size) for size in _SIZES)
     rows = (
         [
             f"`{name}`",
             case.library * bool(case.reference),
-            *_cells(name, case),
-            *_cells(name, large[name]),
+            *_cells(kernel(name, case), case),
+            *_cells(kernel(name, large[name]), large[name]),
         ]
         for name, case in small.items()
     )
     columns = ["Small", "batched", "reference", "Large", "batched", "reference"]
-    return markdown(["Kernel", "Reference", *columns], rows)
+    floor = ["A bare call", "NumPy", *(cell for n, *_ in _SIZES for cell in _bare_call(n))]
+    return markdown(["Kernel", "Reference", *columns], [floor, *rows])
