@@ -6,7 +6,7 @@ import shutil
 import numpy as np
 
 from jaxvos import classes
-from jaxvos.io import OverlayWriter
+from jaxvos.io.encoding import h264, video_writer
 from jaxvos.io.export import export
 from jaxvos.recipes.base import Candidate, Choice, Segmentation, Subject
 
@@ -97,9 +97,9 @@ def square(frames=4, *, left=8):
 
 
 def save(path, video):
-    with OverlayWriter(path, video.shape[2:0:-1], {}) as writer:
+    with video_writer(path.absolute(), video.shape[2:0:-1], h264("superfast", crf=23)) as write:
         for t, frame in enumerate(video):
-            writer.write(frame, np.zeros(frame.shape[:2], np.uint8), t / 10)
+            write(frame, t / 10)
     return path
 
 

@@ -23,7 +23,7 @@ from absl import app, flags
 from jaxvos import Editor
 from jaxvos.cli.cache import keep_compiled_programs
 from jaxvos.evaluation import jaccard
-from jaxvos.io import read_mask
+from jaxvos.io import read_mask, read_tags
 from jaxvos.recipes.default.corrections import deepest, depth
 from jaxvos.review import serve
 from tools import experiments
@@ -117,8 +117,9 @@ def main(argv: Sequence[str]) -> None:
     if len(argv) != 2 or not _TRUTH.value:
         raise app.UsageError("give an output folder and --truth")
     keep_compiled_programs()
-    rows = Path(_TRUTH.value).with_name("tags.csv").read_text().split()[1:]
-    tags = dict(row.split(",") for row in rows)
+    truth = Path(_TRUTH.value)
+    tagged = read_tags(truth.with_name("tags.csv"), [path.name for path in truth.iterdir()])
+    tags = {clip: first for clip, (first, *_) in tagged.by_video.items()}
     clips = _CLIPS.value or sorted(tags)
     with tempfile.TemporaryDirectory() as scratch:
         out = shutil.copytree(argv[1], Path(scratch, "out"), ignore=shutil.ignore_patterns("work"))

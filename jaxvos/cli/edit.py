@@ -80,7 +80,8 @@ def _main(call: Call) -> int:
     marks = given.frame, points, not_points, None if given.box is None else _coordinates(given.box)
     from jaxvos import Editor, configs
 
-    keep_compiled_programs()
+    if edit in ("add", "refine"):  # The others need no JAX.
+        keep_compiled_programs()
     config = configs.load(given.config, call.overrides) if call.overrides else given.config
     editor = Editor(call.inputs[0], call.inputs[1], source=given.source, config=config)
     edits = {

@@ -1,7 +1,6 @@
 """`jaxvos export`."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
 from absl import flags
 
@@ -34,13 +33,8 @@ def _main(call: Call) -> int:
         raise UsageError(f"name one output folder of `jaxvos segment`, not {len(call.inputs)}")
     given = call.flags
     objects = given.object and _objects(given.object)
-    from jaxvos.io import stored
     from jaxvos.io.export import export
 
-    if Path(call.inputs[0], stored.PENDING).exists():
-        from jaxvos.editing.folder import FinishedFolder
-
-        FinishedFolder(Path(call.inputs[0]).absolute())  # Mends what a killed edit has left.
     videos = export(
         call.inputs[0],
         given.format.lower(),

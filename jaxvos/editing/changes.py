@@ -7,10 +7,14 @@ from typing import NamedTuple
 import numpy as np
 
 from jaxvos.errors import UsageError
+from jaxvos.io.runs import Runs
 from jaxvos.io.tracks import StoredVideo, TrackedObject, new_object
 
 FrameMasks = Iterable[tuple[int, np.ndarray]]
 """Frames in any order, each with a mask."""
+
+FrameRuns = Iterable[tuple[int, Runs]]
+"""Frames in any order, each with a map of ids."""
 
 
 class Change(NamedTuple):
@@ -26,7 +30,7 @@ class Change(NamedTuple):
 
     description: str
     objects: Sequence[TrackedObject]
-    masks: FrameMasks = ()
+    masks: FrameRuns = ()
     restored: int | None = None
 
 
@@ -113,15 +117,15 @@ def _with(video: StoredVideo, item: TrackedObject) -> list[TrackedObject]:
     return [*({other.id: other for other in video.objects} | {item.id: item}).values()]
 
 
-def _relabelled(video: StoredVideo, frames: np.ndarray, old: int, new: int) -> FrameMasks:
+def _relabelled(video: StoredVideo, frames: np.ndarray, old: int, new: int) -> FrameRuns:
     for frame in frames.tolist():
-        ids = video.mask(frame)
-        yield frame, np.where(ids == old, np.int32(new), ids)
+        runs = Runs.of(video.mask(frame))
+        yield frame, runs._replace(ids=np.where(runs.ids == old, np.int32(new), runs.ids))
 
 
-def _painted(video: StoredVideo, number: int, masks: FrameMasks) -> FrameMasks:
+def _painted(video: StoredVideo, number: int, masks: FrameMasks) -> FrameRuns:
     """Gives an object exactly these pixels. What it gives up becomes background."""
     for frame, mask in masks:
         ids = video.mask(frame)
         if not np.array_equal(mask, ids == number):
-            yield frame, np.where(mask, np.int32(number), ids * (ids != number))
+            yield frame, Runs.of(np.where(mask, np.int32(number), ids * (ids != number)))

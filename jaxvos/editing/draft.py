@@ -10,7 +10,8 @@ import numpy as np
 from jaxvos.editing.changes import Change, label
 from jaxvos.io import read_mask, stored, write_json, write_mask
 from jaxvos.io.masks import MAX_INDEXED_OBJECTS
-from jaxvos.io.tracks import StoredVideo, TrackedObject, entries, find_boxes, located
+from jaxvos.io.runs import Runs
+from jaxvos.io.tracks import StoredVideo, TrackedObject, entries, located
 from jaxvos.results import Masks, VideoResult
 from jaxvos.runner.collect import result_from
 
@@ -50,7 +51,7 @@ class Draft:
     def _mask(self, frame: int) -> np.ndarray:
         return read_mask(self._path(frame)) if self._is_written[frame] else self._video.mask(frame)
 
-    def _write(self, frame: int, mask: np.ndarray, objects: int) -> None:
+    def _write(self, frame: int, mask: Runs, objects: int) -> None:
         write_mask(self._path(frame), mask, objects=objects)
         self._is_written[frame] = True
 
@@ -59,12 +60,12 @@ class Draft:
         rows = collections.defaultdict(list)
         for frame, mask in change.masks:
             self._write(frame, mask, self._most)
-            for number, row in find_boxes([mask]).items():
-                rows[number].append([frame, *row[0, 1:]])
+            for number, box in mask.boxes().items():
+                rows[number].append([frame, *box])
         objects = []
         for item in change.objects:
             untouched = np.column_stack([item.frames, item.boxes])[~self._is_written[item.frames]]
-            table = np.vstack([untouched, *rows[item.id]])
+            table = np.vstack([untouched, np.array(rows[item.id], int).reshape(-1, 5)])
             item = located(item, table[table[:, 0].argsort()])
             prompted = tuple(np.intersect1d(item.frames, np.array(item.prompted, int)).tolist())
             objects.append(dataclasses.replace(item, prompted=prompted))
@@ -79,7 +80,8 @@ class Draft:
         if len({count > MAX_INDEXED_OBJECTS for count in (earlier, self._most, len(objects))}) > 1:
             frames = range(len(self._is_written))
         for frame in frames:
-            self._write(frame, ids[self._mask(frame)], len(objects))
+            runs = Runs.of(self._mask(frame))
+            self._write(frame, runs._replace(ids=ids[runs.ids]), len(objects))
 
     def _write_tracks(self, result: VideoResult) -> None:
         path = stored.tracks_path(self._video.name)

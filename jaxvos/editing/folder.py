@@ -16,6 +16,29 @@ from jaxvos.runner.history import History
 from jaxvos.runner.ledger import Ledger, stays_below
 
 
+def mend(root: Path) -> None:
+    """Mends what a killed edit has left in an output folder, if one has."""
+    if (root / stored.PENDING).exists():
+        FinishedFolder(root.absolute())
+
+
+def read_result(root: Path, name: str, *, edited: bool) -> StoredVideo:
+    """Like `read_video`, but it decodes the masks only if a user has changed the result's files."""
+    with contextlib.suppress(UsageError, OSError):
+        video, written = read_tracks(root, name, edited=edited), _written(root, name)
+        paths = [stored.tracks_path(name), *(stored.mask_path(name, s) for s in video.stems)]
+        if all(checksum(f"{root}/{path}") == written.get(path) for path in paths):
+            return video
+    return read_video(root, name, edited=edited)
+
+
+def _written(root: Path, name: str) -> dict[str, int]:
+    files = dict(Ledger(root)[name].files)
+    for step in History(root, name).steps():
+        files |= step.after
+    return files
+
+
 class FinishedFolder:
     """The output folder of a run that has ended. Opening it mends what a killed edit has left.
 
@@ -44,21 +67,12 @@ class FinishedFolder:
             }
 
     def read(self, name: str) -> StoredVideo:
-        """Returns a result as its masks show it. They are decoded only if a user changed some."""
-        edited = self.is_edited(name)
-        with contextlib.suppress(UsageError, OSError):
-            video, written = read_tracks(self.root, name, edited=edited), self.written(name)
-            paths = [stored.tracks_path(name), *(stored.mask_path(name, s) for s in video.stems)]
-            if all(checksum(self.root / path) == written.get(path) for path in paths):
-                return video
-        return read_video(self.root, name, edited=edited)
+        """Returns a result as its masks show it."""
+        return read_result(self.root, name, edited=self.is_edited(name))
 
     def written(self, name: str) -> dict[str, int]:
         """Returns the latest checksum of each file that `segment` or an edit wrote for a video."""
-        files = dict(self._ledger[name].files)
-        for step in History(self.root, name).steps():
-            files |= step.after
-        return files
+        return _written(self.root, name)
 
     def is_edited(self, name: str) -> bool:
         """Returns whether a result differs from what `segment` wrote."""

@@ -13,6 +13,7 @@ from jaxvos.evaluation.pairing import FramePair, Videos, map_frames
 from jaxvos.evaluation.tracks import read_tracks
 from jaxvos.io.images import open_image
 from jaxvos.io.masks import read_mask
+from jaxvos.io.runs import Runs
 
 _COLOUR = 1 << 24  # Sets a packed RGB colour apart from an id.
 
@@ -71,7 +72,10 @@ def _overlaps(video: _Video) -> collections.Counter[tuple[int, str | None]]:
 
     def count(frame: FramePair) -> collections.Counter[tuple[int, str | None]]:
         mask, truth = frame.read(_read_classes)
-        pairs, areas = np.unique(truth.astype(np.int64) << 32 | mask, return_counts=True)
+        edges = np.union1d(Runs.of(mask).edges, Runs.of(truth).edges)
+        both = truth.ravel()[edges[:-1]].astype(np.int64) << 32 | mask.ravel()[edges[:-1]]
+        pairs, places = np.unique(both, return_inverse=True)
+        areas = np.bincount(places, np.diff(edges)).astype(int)
         counts: collections.Counter[tuple[int, str | None]] = collections.Counter()
         for pair, area in zip(pairs.tolist(), areas.tolist(), strict=True):
             true, found = divmod(pair, 1 << 32)
@@ -97,9 +101,10 @@ def _tally(video: _Video, chosen: dict[int, str | None]) -> list[dict[int, _Tall
 
     def compare(frame: FramePair) -> dict[int, _Tally]:
         mask, truth = frame.read(_read_classes)
-        pairs = {c: (np.isin(mask, ids[c]), truth == c) for c in chosen}
+        runs = Runs.of(mask)
+        pairs = {c: (runs.among(ids[c]), truth == c) for c in chosen}
         return {
-            c: _Tally(int((m & t).sum()), int((m | t).sum()), boundary_f(m, t))
+            c: _Tally(int(np.count_nonzero(m & t)), int(np.count_nonzero(m | t)), boundary_f(m, t))
             for c, (m, t) in pairs.items()
         }
 

@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
+import scipy  # It loads `optimize` on first use.
 
 from jaxvos.errors import UsageError
-from jaxvos.evaluation.metrics import Outcome, Scores
+from jaxvos.evaluation.metrics import Outcome, Region, Scores
 from jaxvos.evaluation.pairing import FramePair, Videos, map_frames
+from jaxvos.io.runs import Runs
 
 _VOID = 255
 _MAX_OBJECTS = 20
@@ -53,14 +54,19 @@ def _score_objects(frames: Sequence[FramePair]) -> list[Scores]:
 
     def score_pairs(frame: FramePair) -> list[list[Scores]]:
         mask, truth = frame.read()
-        masks = [(mask == i) & (truth != _VOID) for i in candidates]
-        return [[Scores.of(m, truth == i) for m in masks] for i in sorted(true)]
+        masks = _regions(mask * (truth != _VOID), candidates)
+        return [[m.scores(t) for m in masks] for t in _regions(truth, sorted(true))]
 
     table = np.mean(map_frames(score_pairs, frames), axis=0)
-    matches = linear_sum_assignment(table.mean(-1), maximize=True)
+    matches = scipy.optimize.linear_sum_assignment(table.mean(-1), maximize=True)
     return [Scores(*pair) for pair in table[matches].tolist()]
 
 
+def _regions(labels: np.ndarray, ids: Sequence[int]) -> list[Region]:
+    boxes = Runs.of(labels).boxes()
+    return [Region.of(labels, i, boxes.get(i, (0, 0, 0, 0))) for i in ids]
+
+
 def _ids(frame: FramePair) -> tuple[set[int], set[int]]:
-    found, true = (set(np.unique(labels[labels > 0]).tolist()) for labels in frame.read())
+    found, true = (set(Runs.of(labels).boxes()) for labels in frame.read())
     return found, true - {_VOID}

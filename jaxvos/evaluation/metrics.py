@@ -4,12 +4,15 @@ Reference: Perazzi et al., "A Benchmark Dataset and Evaluation Methodology for V
 Segmentation", CVPR 2016.
 """
 
+import functools
 import math
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import cv2
 import numpy as np
+
+from jaxvos.io.runs import Box
 
 _TOLERANCE = 0.008  # Of the image's diagonal.
 
@@ -23,7 +26,7 @@ class Scores(NamedTuple):
     @classmethod
     def of(cls, mask: np.ndarray, truth: np.ndarray) -> "Scores":
         """Scores one boolean mask."""
-        return cls(jaccard(mask, truth), boundary_f(mask, truth))
+        return Region.of(mask).scores(Region.of(truth))
 
     @classmethod
     def mean(cls, scores: Iterable["Scores"]) -> "Scores":
@@ -44,6 +47,60 @@ class Outcome(NamedTuple):
     class_ap: dict[str, float]
 
 
+class Region(NamedTuple):
+    """A mask within its box, made ready to be scored against many others.
+
+    Attributes:
+        box: Around the mask, with room for `near`.
+        mask: The part in that box.
+        boundary: The pixels that differ from their east, south or south-east neighbour.
+        near: The pixels that match the boundary.
+        area: How many pixels the mask has.
+        length: How many the boundary has.
+    """
+
+    box: Box
+    mask: np.ndarray
+    boundary: np.ndarray
+    near: np.ndarray
+    area: int
+    length: int
+
+    @classmethod
+    def of(cls, labels: np.ndarray, number: int = True, box: Box | None = None) -> "Region":
+        """Returns where a label map has `number`. Without its `box`, the map must be boolean."""
+        if box is None:
+            x, y, width, height = cv2.boundingRect(labels.astype(np.uint8))
+            box = x, y, x + width, y + height
+        radius = math.ceil(_TOLERANCE * math.hypot(*labels.shape))
+        x0, y0 = (max(edge - radius - 1, 0) for edge in box[:2])
+        mask = labels[y0 : box[3] + radius + 1, x0 : box[2] + radius + 1] == number
+        boundary = _boundary(mask)
+        near = cv2.dilate(boundary.view(np.uint8), _disk(radius)).view(bool)
+        box = x0, y0, x0 + mask.shape[1], y0 + mask.shape[0]
+        area, length = (int(np.count_nonzero(part)) for part in (mask, boundary))
+        return cls(box, mask, boundary, near, area, length)
+
+    def scores(self, truth: "Region") -> Scores:
+        """Returns J and F."""
+        shared, right, found = 0, 0, 0
+        x0, y0 = map(max, self.box[:2], truth.box[:2])
+        x1, y1 = map(min, self.box[2:], truth.box[2:])
+        if x0 < x1 and y0 < y1:
+            own, true = (
+                np.s_[y0 - y : y1 - y, x0 - x : x1 - x] for x, y, _, _ in (self.box, truth.box)
+            )
+            shared = int(np.count_nonzero(self.mask[own] & truth.mask[true]))
+            right = int(np.count_nonzero(self.boundary[own] & truth.near[true]))
+            found = int(np.count_nonzero(self.near[own] & truth.boundary[true]))
+        union = self.area + truth.area - shared
+        j = shared / union if union else 1.0
+        if not right:
+            return Scores(j, float(self.length == truth.length == 0))
+        precision, recall = right / self.length, found / truth.length
+        return Scores(j, 2 * precision * recall / (precision + recall))
+
+
 def jaccard(mask: np.ndarray, truth: np.ndarray) -> float:
     """Returns J, the intersection over union; 1 if both masks are empty.
 
@@ -61,15 +118,7 @@ def boundary_f(mask: np.ndarray, truth: np.ndarray) -> float:
     other boundary comes within `ceil(0.008 × diagonal)` pixels. F is 1 if neither mask has a
     boundary, and 0 if only one has.
     """
-    radius = math.ceil(_TOLERANCE * math.hypot(*mask.shape))
-    # Both boundaries lie within one pixel of the box around both masks.
-    x, y, width, height = cv2.boundingRect((mask | truth).astype(np.uint8))
-    box = np.s_[max(y - 1, 0) : y + height + 1, max(x - 1, 0) : x + width + 1]
-    found, true = _boundary(mask[box]), _boundary(truth[box])
-    if not found.any() or not true.any():
-        return float(found.any() == true.any())
-    precision, recall = _share_near(found, true, radius), _share_near(true, found, radius)
-    return 2 * precision * recall / (precision + recall) if precision + recall else 0.0
+    return Scores.of(mask, truth).f
 
 
 def average_precision(scores: Sequence[float], relevant: Sequence[bool]) -> float:
@@ -86,12 +135,11 @@ def average_precision(scores: Sequence[float], relevant: Sequence[bool]) -> floa
 
 
 def _boundary(mask: np.ndarray) -> np.ndarray:
-    padded = np.pad(mask, ((0, 1), (0, 1)), mode="edge")
+    padded = cv2.copyMakeBorder(mask.view(np.uint8), 0, 1, 0, 1, cv2.BORDER_REPLICATE).view(bool)
     return (mask != padded[:-1, 1:]) | (mask != padded[1:, :-1]) | (mask != padded[1:, 1:])
 
 
-def _share_near(points: np.ndarray, targets: np.ndarray, radius: int) -> float:
+@functools.cache
+def _disk(radius: int) -> np.ndarray:
     y, x = np.ogrid[-radius : radius + 1, -radius : radius + 1]
-    disk = (x * x + y * y <= radius * radius).astype(np.uint8)
-    near = cv2.dilate(targets.astype(np.uint8), disk).view(bool)
-    return float(np.count_nonzero(points & near) / np.count_nonzero(points))
+    return (x * x + y * y <= radius * radius).astype(np.uint8)

@@ -12,6 +12,7 @@ from jaxvos.evaluation.pairing import FramePair, Videos, map_frames
 from jaxvos.evaluation.tracks import Track, read_tracks
 from jaxvos.io.datasets import shot_of_truth
 from jaxvos.io.masks import read_mask
+from jaxvos.io.runs import Runs
 
 
 def youtube_objects(videos: Videos) -> Outcome:
@@ -38,7 +39,7 @@ def _score(frames: Sequence[FramePair], tag: str, tracks: Sequence[Track]) -> Sc
 
     def score_frame(frame: FramePair) -> Scores:
         truth = read_mask(frame.truth) > 0
-        mask = Image.fromarray(np.isin(read_mask(frame.mask), [0, *others], invert=True))
+        mask = Image.fromarray(~Runs.of(read_mask(frame.mask)).among([0, *others]))
         return Scores.of(np.array(mask.resize(truth.shape[::-1], Image.Resampling.NEAREST)), truth)
 
     return Scores.mean(map_frames(score_frame, frames))

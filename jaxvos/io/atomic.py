@@ -13,11 +13,11 @@ from jaxvos.errors import UsageError
 _WRITTEN = ".jaxvos-written"  # In a folder of exports: a line with each one's checksum and name.
 
 
-def checksum(path: Path) -> int:
+def checksum(path: str | os.PathLike[str]) -> int:
     """Returns a file's CRC-32."""
     crc = 0
-    with path.open("rb") as file:
-        while block := file.read(1 << 20):
+    with open(path, "rb", buffering=0) as file:  # noqa: PTH123
+        while block := file.read(1 << 16):
             crc = zlib.crc32(block, crc)
     return crc
 
@@ -44,13 +44,15 @@ def atomic_path(path: str | os.PathLike[str]) -> Iterator[Path]:
     Missing folders above `path` are made.
     """
     target = Path(path)
-    target.parent.mkdir(parents=True, exist_ok=True)
-    temporary = target.with_name(f".jaxvos-{uuid.uuid4().hex}.tmp")
+    if not (folder := target.parent).is_dir():
+        folder.mkdir(parents=True, exist_ok=True)
+    temporary = folder / f".jaxvos-{uuid.uuid4().hex}.tmp"
     try:
         yield temporary
         temporary.replace(target)
-    finally:
+    except BaseException:
         temporary.unlink(missing_ok=True)
+        raise
 
 
 @contextlib.contextmanager

@@ -5,10 +5,11 @@ are numbered in file order, and each goes to the decoder with its number as its 
 decoded frame then names its packet, and an `Index` says which frame of the video that is.
 """
 
+import collections
 import contextlib
 import io
 import itertools
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -30,6 +31,10 @@ _OPEN_OPTIONS = {
 
 # A parser that starts in the middle of a stream needs some bytes to find the packets' borders.
 _RUN_UP_BYTES = 4096
+_LONG_GAP = 8  # Frames past which seeking beats decoding.
+
+# The first bytes of H.264's units that nothing refers to: a slice, SEI, a delimiter and filler.
+_DISPOSABLE_UNITS = frozenset({1, 6, 9, 12})
 
 
 class SeekPoint(NamedTuple):
@@ -116,11 +121,16 @@ def demux(stream: av.VideoStream) -> Iterator[av.Packet]:
 
 
 def decode(
-    stream: av.VideoStream, packets: Iterable[av.Packet], first: int = 0
+    stream: av.VideoStream,
+    packets: Iterable[av.Packet],
+    first: int = 0,
+    skips: Callable[[int, av.Packet], bool] = lambda number, packet: False,
 ) -> Iterator[av.VideoFrame | None]:
     """Yields the frames of packets numbered from `first`, and None for each decoding error."""
     for number, packet in enumerate(itertools.chain(packets, [None]), first):
         if packet is not None:
+            if skips(number, packet):
+                continue
             packet.pts = packet.dts = number
         try:
             frames = stream.decode(packet)
@@ -143,31 +153,89 @@ def is_video(path: Path) -> bool:
     return False
 
 
-def decode_from(
-    path: Path, index: Index, start: int
+def decode_at(
+    path: Path, index: Index, numbers: Sequence[int]
 ) -> Generator[tuple[av.VideoFrame, bool], None, None]:
-    """Yields each frame from `start` to the end, and whether it is damaged.
+    """Yields the frames with rising `numbers`, each with whether damage lay on the way to it.
 
-    A frame that cannot be decoded is the one before it again, as in a player. Threads decode until
-    anything is amiss. A frame that is marked as a keyframe is not always enough to start from
-    (gradual refresh, damage), so the keyframe before it and then the file's start are tried too.
+    A frame that cannot be decoded is the one before it again, as in a player. Until anything is
+    amiss, threads decode and pass over the frames that are not needed. A frame that is marked as a
+    keyframe is not always enough to start from (gradual refresh, damage), so the keyframe before it
+    and then the file's start are tried too.
     """
-    position = start
-    for threads, back in (True, 1), (False, 1), (False, 2), (False, len(index.packets)):
-        row = np.searchsorted(index.seek_points[:, 0], position, side="right") - back
-        point = SeekPoint(*index.seek_points[row].tolist()) if row >= 0 else None
+    stretches, spare = _stretches(index, numbers), _spare_packets(index, numbers)
+    while stretches:
         with open_stream(path) as stream:
-            if threads:
-                stream.codec_context.thread_type, stream.codec_context.thread_count = "AUTO", 0
-            for number, frame, damaged in _numbered_frames(stream, index, point):
-                if damaged and threads:
+            stream.codec_context.thread_type, stream.codec_context.thread_count = "AUTO", 0
+            while stretches:
+                yield from _take(stream, index, stretches[0], 1, spare)
+                if stretches[0]:
                     break
-                if number == position:
-                    yield frame, damaged
-                    position += 1
-        if position == len(index.packets):
+                stretches.popleft()
+        if not stretches:
             return
-    raise VideoError(f"{path}: the file has changed since it was opened")
+        left = stretches.popleft()
+        for back in 1, 2, len(index.packets):
+            while left and stretches and back > 2:  # Or each would go back to the start.
+                left += stretches.popleft()
+            if left:
+                with open_stream(path) as stream:
+                    yield from _take(stream, index, left, back, None)
+        if left:
+            raise VideoError(f"{path}: the file has changed since it was opened")
+
+
+def _stretches(index: Index, numbers: Sequence[int]) -> collections.deque[collections.deque[int]]:
+    """Returns the numbers, split where a seek pays. It saves the frames before a keyframe."""
+    points, wanted = np.append(0, index.seek_points[:, 0]), np.asarray(numbers)
+    restarts = points[np.searchsorted(points, wanted[1:], side="right") - 1]
+    parts = np.split(wanted, np.flatnonzero(restarts - wanted[:-1] > _LONG_GAP) + 1)
+    return collections.deque(collections.deque(part.tolist()) for part in parts)
+
+
+def _spare_packets(index: Index, numbers: Sequence[int]) -> np.ndarray:
+    """Returns whether each packet is all of a frame that is not among `numbers`."""
+    is_frame = np.zeros(index.packets.max() + 2, bool)
+    is_frame[index.packets] = True
+    spare = is_frame[:-1] & is_frame[1:]  # Otherwise the next may be its second field.
+    spare[index.packets[np.asarray(numbers)]] = False
+    return spare
+
+
+def _take(
+    stream: av.VideoStream,
+    index: Index,
+    left: collections.deque[int],
+    back: int,
+    spare: np.ndarray | None,
+) -> Iterator[tuple[av.VideoFrame, bool]]:
+    """Yields and removes the frames of `left`, as far as it gets from `back` keyframes before.
+
+    Given `spare` packets, it may pass over those, and it stops at any damage.
+    """
+    row = np.searchsorted(index.seek_points[:, 0], left[0], side="right") - back
+    point = SeekPoint(*index.seek_points[row].tolist()) if row >= 0 else None
+    met_damage = False
+    for number, frame, damaged in _numbered_frames(stream, index, point, spare):
+        if damaged and spare is not None:
+            return
+        met_damage |= damaged
+        if number == left[0]:
+            left.popleft()
+            yield frame, met_damage
+            if not left:
+                return
+
+
+def _is_disposable(stream: av.VideoStream, packet: av.Packet) -> bool:
+    """Returns whether no frame refers to a packet. Only H.264 as MP4 stores it is looked into."""
+    setup = stream.codec_context.extradata or b""
+    if stream.codec_context.name != "h264" or len(setup) < 5 or setup[0] != 1:
+        return False
+    data, width, at = memoryview(packet), setup[4] % 4 + 1, 0  # Each unit follows its length.
+    while at + width < len(data) and data[at + width] in _DISPOSABLE_UNITS:
+        at += width + int.from_bytes(data[at : at + width])
+    return at == len(data) and not packet.is_keyframe
 
 
 def _seek(stream: av.VideoStream, point: SeekPoint) -> Iterator[av.Packet]:
@@ -191,16 +259,33 @@ def _seek(stream: av.VideoStream, point: SeekPoint) -> Iterator[av.Packet]:
 
 
 def _numbered_frames(
-    stream: av.VideoStream, index: Index, point: SeekPoint | None
+    stream: av.VideoStream, index: Index, point: SeekPoint | None, spare: np.ndarray | None
 ) -> Iterator[tuple[int, av.VideoFrame, bool]]:
-    """Yields `(number, frame, damaged)` for all frames from a point, or none if it is no start."""
+    """Yields `(number, frame, damaged)` for the frames from a point, or none if it is no start.
+
+    Those of `spare` packets are left out if no other frame needs them.
+    """
+    skipped = set()
+
+    def skips(number: int, packet: av.Packet) -> bool:
+        if (
+            spare is not None
+            and spare[number : number + 1].any()
+            and _is_disposable(stream, packet)
+        ):
+            skipped.add(number)
+        return number in skipped
+
     if point:
-        frames = decode(stream, _seek(stream, point), point.packet)
+        frames = decode(stream, _seek(stream, point), point.packet, skips)
     else:
         first = index.first_packet
-        frames = decode(stream, itertools.islice(demux(stream), first, None), first)
+        frames = decode(stream, itertools.islice(demux(stream), first, None), first, skips)
     number, last = point.frame if point else 0, None
     for frame in filter(None, frames):
+        while number + 1 < len(index.packets) and index.packets[number] in skipped:
+            skipped.remove(index.packets[number])
+            number += 1
         rest = index.packets[number:]
         lost = 0 if rest[0] == frame.pts else int(np.argmax(rest == frame.pts))
         if rest[lost] != frame.pts:

@@ -8,6 +8,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from jaxvos.io.masks import palette_color
+from jaxvos.io.runs import Runs
 
 _FILL_OPACITY = 0.4
 _HARMLESS = 0.2  # The share of an object's box, or of another label, that a label may cover.
@@ -30,20 +31,15 @@ def draw_objects(frame: np.ndarray, label_map: np.ndarray, labels: Mapping[int, 
     """
     canvas = frame.copy()
     scale = max(frame.shape[:2]) / 854
-    boxes = {}
-    for object_id in np.flatnonzero(np.bincount(label_map[label_map > 0])).tolist():
-        mask = (label_map == object_id).view(np.uint8)
-        x, y, width, height = cv2.boundingRect(mask)
-        box = np.s_[y : y + height, x : x + width]
-        color = overlay_color(object_id)
-        # An affine map of RGB, which blends each pixel with the colour.
-        tint = np.column_stack([np.eye(3) * (1 - _FILL_OPACITY), np.multiply(color, _FILL_OPACITY)])
-        cv2.copyTo(cv2.transform(canvas[box], tint), mask[box], canvas[box])
+    boxes = Runs.of(label_map).boxes()
+    for object_id, (x0, y0, x1, y1) in boxes.items():
+        patch, mask = canvas[y0:y1, x0:x1], (label_map[y0:y1, x0:x1] == object_id).view(np.uint8)
+        cv2.copyTo(cv2.transform(patch, _tint(object_id)), mask, patch)
         contours, _ = cv2.findContours(
-            mask[box], cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE, offset=(x, y)
+            mask, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE, offset=(x0, y0)
         )
-        cv2.drawContours(canvas, contours, -1, color, max(round(2 * scale), 1), cv2.LINE_AA)
-        boxes[object_id] = x, y, x + width, y + height
+        color, width = overlay_color(object_id), max(round(2 * scale), 1)
+        cv2.drawContours(canvas, contours, -1, color, width, cv2.LINE_AA)
     taken = np.array([*boxes.values()])
     for object_id, corners in boxes.items():
         text = labels.get(object_id, str(object_id))
@@ -53,6 +49,13 @@ def draw_objects(frame: np.ndarray, label_map: np.ndarray, labels: Mapping[int, 
         canvas[top:bottom, left:right] = badge
         taken = np.vstack([taken, (left, top, right, bottom)])
     return canvas
+
+
+@functools.cache
+def _tint(object_id: int) -> np.ndarray:
+    """Returns the affine map of RGB that blends a pixel with an id's colour."""
+    color = np.multiply(overlay_color(object_id), _FILL_OPACITY)
+    return np.column_stack([np.eye(3) * (1 - _FILL_OPACITY), color])
 
 
 @functools.lru_cache(maxsize=256)

@@ -26,23 +26,28 @@ Sound = Callable[[OutputContainer, float], Iterable[av.Packet]]
 
 _TICKS_A_SECOND = 90_000
 _LONGEST_STEP = 2**31 - 2**24  # In ticks. MP4 gives a frame's duration 31 bits.
-_BT709_MATRIX = 1
+_BT709_MATRIX, _BT601_MATRIX = 1, 6
 _LONGEST_SIDE = 16_384  # The H.264 encoder's limit.
 
 
 class Encoding(NamedTuple):
-    """FFmpeg's names for a kind of file, "mp4" or "mov", whose codec reorders no frames."""
+    """FFmpeg's names for a kind of file, "mp4" or "mov", whose codec reorders no frames.
+
+    If it is `rough`, OpenCV converts the colours. That is four times as fast, but gives only
+    "yuv420p", by BT.601's matrix.
+    """
 
     container: str
     codec: str
     pixel_format: str
     options: Mapping[str, str]
+    rough: bool = False
 
 
-def h264(crf: int) -> Encoding:
+def h264(preset: str, crf: int, *, rough: bool = False) -> Encoding:
     """Returns the encoding that every player knows. A lower `crf` is a higher quality."""
-    options = {"preset": "superfast", "crf": str(crf), "bf": "0"}
-    return Encoding("mp4", "libx264", "yuv420p", options)
+    options = {"preset": preset, "crf": str(crf), "bf": "0"}
+    return Encoding("mp4", "libx264", "yuv420p", options, rough)
 
 
 @contextlib.contextmanager
@@ -60,17 +65,28 @@ def video_writer(
             f"an overlay or exported video cannot be over {_LONGEST_SIDE:,} pixels wide or high"
         )
     reformatter = VideoReformatter()
+    matrix = _BT601_MATRIX if encoding.rough else _BT709_MATRIX
     times: list[float] = []
 
-    def write(pixels: np.ndarray, time: float) -> None:
-        pixels = cv2.copyMakeBorder(pixels, 0, size[1] % 2, 0, size[0] % 2, cv2.BORDER_REPLICATE)
+    def converted(pixels: np.ndarray) -> av.VideoFrame:
+        if encoding.rough:
+            planes = np.asarray(cv2.cvtColor(pixels, cv2.COLOR_RGB2YUV_I420), np.uint8)
+            return av.VideoFrame.from_numpy_buffer(planes, encoding.pixel_format)
         channels = "rgb24" if pixels.shape[2] == 3 else "rgba"
-        frame = reformatter.reformat(
-            av.VideoFrame.from_numpy_buffer(np.asarray(pixels, np.uint8), channels),
+        return reformatter.reformat(
+            av.VideoFrame.from_numpy_buffer(np.ascontiguousarray(pixels, np.uint8), channels),
             format=encoding.pixel_format,
             dst_colorspace=Colorspace.ITU709,
             dst_color_range=ColorRange.MPEG,
         )
+
+    def write(pixels: np.ndarray, time: float) -> None:
+        if size != (width, height):
+            pixels = cv2.copyMakeBorder(
+                pixels, 0, size[1] % 2, 0, size[0] % 2, cv2.BORDER_REPLICATE
+            )
+        frame = converted(pixels)
+        frame.colorspace, frame.color_range = matrix, ColorRange.MPEG
         frame.color_primaries, frame.color_trc = ColorPrimaries.BT709, ColorTrc.BT709
         frame.pts = len(times)
         times.append(time)
@@ -84,7 +100,7 @@ def video_writer(
             assert isinstance(stream, av.VideoStream)
             codec = stream.codec_context
             codec.width, codec.height, codec.pix_fmt = width, height, encoding.pixel_format
-            codec.colorspace, codec.color_range = _BT709_MATRIX, ColorRange.MPEG
+            codec.colorspace, codec.color_range = matrix, ColorRange.MPEG
             codec.color_primaries, codec.color_trc = ColorPrimaries.BT709, ColorTrc.BT709
             yield write
             container.mux(stream.encode(None))

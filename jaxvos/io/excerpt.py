@@ -1,5 +1,6 @@
 """A video thinned and trimmed in time."""
 
+import contextlib
 import dataclasses
 import functools
 import math
@@ -122,8 +123,20 @@ class Excerpt(Video):
         """Returns the source's fingerprint."""
         return self.source.fingerprint()
 
+    def keeping(
+        self, frames: Sequence[int] | None = None
+    ) -> contextlib.AbstractContextManager[None]:
+        """Keeps these frames of the source."""
+        return self.source.keeping(self._in_source(range(len(self)) if frames is None else frames))
+
+    def _in_source(self, frames: Sequence[int]) -> list[int]:
+        return self.numbers[np.asarray(frames)].tolist()
+
     def _taken(self, items: Sequence[_T]) -> tuple[_T, ...]:
         return tuple(items[number] for number in self.numbers)
 
     def _read(self, frames: Sequence[int], size: Size) -> Iterator[np.ndarray]:
-        return self.source.read_at(self.numbers[np.asarray(frames)].tolist(), size)
+        return self.source.read_at(self._in_source(frames), size)
+
+    def _read_roughly(self, frames: Sequence[int], size: Size) -> Iterator[np.ndarray]:
+        return self.source.read_roughly(self._in_source(frames), size)

@@ -38,7 +38,7 @@ def read_image(path: Path) -> np.ndarray:
         if image.mode.startswith("I"):
             # Pillow's own conversion clips 16-bit grey at 255 instead of scaling it.
             image = Image.fromarray((np.asarray(image).clip(0, 65535) >> 8).astype(np.uint8))
-        return np.asarray(image.convert("RGB"))
+        return np.asarray(image if image.mode == "RGB" else image.convert("RGB"))
 
 
 def inspect_image(path: Path) -> tuple[Size, float]:

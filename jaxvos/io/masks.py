@@ -1,15 +1,20 @@
 """Label maps as image files."""
 
+import contextlib
+import functools
+import io
 import os
-import zlib
 from pathlib import Path
 
+import cv2
 import numpy as np
 from PIL import Image
 
 from jaxvos.errors import UsageError, VideoError
 from jaxvos.io.atomic import atomic_path
 from jaxvos.io.images import open_image
+from jaxvos.io.runs import Runs
+from jaxvos.io.video import check_size
 
 MAX_INDEXED_OBJECTS = 254
 """The most objects in an indexed PNG: DAVIS and PASCAL VOC reserve 255 for void."""
@@ -34,29 +39,51 @@ def palette_color(object_id: int) -> tuple[int, int, int]:
 _PALETTE = bytes(level for i in range(256) for level in palette_color(i))
 _ID_OF_COLOR = {int.from_bytes(palette_color(i)): i for i in range(256)}
 
+# In a PNG that `write_mask` has written, the header says "indexed" and the palette follows it.
+_OWN_START = {25: b"\3", 37: b"PLTE" + _PALETTE}
+# Masks whose encoding or decoding is remembered. A fixed camera repeats them, above all empty ones.
+_REMEMBERED = 8
 
-def write_mask(path: str | os.PathLike[str], labels: np.ndarray, *, objects: int) -> None:
+
+def write_mask(path: str | os.PathLike[str], labels: np.ndarray | Runs, *, objects: int) -> None:
     """Writes a label map as a PNG, atomically.
 
     Args:
         path: The file. Missing folders above it are made.
-        labels: Integers `[H, W]` from 0, the background, to `objects`.
+        labels: Integers `[H, W]` from 0, the background, to `objects`; or their runs.
         objects: The number of objects in the whole video. Up to 254 give an indexed PNG, more give
             16-bit grey, so that all masks of a video have one format.
     """
     if objects > MAX_OBJECTS:
         raise VideoError(f"{path}: {objects:,} objects are above the limit of {MAX_OBJECTS:,}")
-    if labels.ndim != 2 or labels.dtype.kind not in "biu":
-        raise UsageError(f"{path}: expected integers [H, W], got {labels.dtype} {labels.shape}")
-    if labels.min() < 0 or labels.max() > objects:
+    if isinstance(labels, np.ndarray):
+        if labels.ndim != 2 or labels.dtype.kind not in "biu":
+            raise UsageError(f"{path}: expected integers [H, W], got {labels.dtype} {labels.shape}")
+        labels = Runs.of(labels)
+    shape, edges, ids = labels
+    if ids.min() < 0 or ids.max() > objects:
         raise UsageError(f"{path}: the labels are not all between 0 and {objects}")
-    if objects > MAX_INDEXED_OBJECTS:
-        image = Image.fromarray(labels.astype(np.uint16))
-    else:
-        image = Image.fromarray(labels.astype(np.uint8))
-        image.putpalette(_PALETTE)
+    ids = ids.astype(np.uint16 if objects > MAX_INDEXED_OBJECTS else np.uint8)
+    data = _encoded(shape, edges.tobytes(), ids.tobytes(), ids.dtype)
     with atomic_path(path) as temporary:
-        image.save(temporary, "PNG", compress_level=1, compress_type=zlib.Z_RLE)
+        temporary.write_bytes(data)
+
+
+@functools.lru_cache(_REMEMBERED)
+def _encoded(shape: tuple[int, ...], edges: bytes, ids: bytes, dtype: np.dtype) -> bytes:
+    runs = Runs(shape, np.frombuffer(edges, np.intp), np.frombuffer(ids, dtype))
+    image, file = Image.fromarray(runs.array()), io.BytesIO()
+    if dtype == np.uint8:
+        image.putpalette(_PALETTE)
+    image.save(file, "PNG", compress_level=2)  # As quick as level 1, and half the size.
+    return file.getvalue()
+
+
+@functools.lru_cache(_REMEMBERED)
+def _decoded(data: bytes) -> np.ndarray:
+    with Image.open(io.BytesIO(data), formats=["PNG"]) as image:
+        check_size("a mask", image.size)
+        return np.asarray(image)
 
 
 def read_mask(path: str | os.PathLike[str]) -> np.ndarray:
@@ -69,13 +96,17 @@ def read_mask(path: str | os.PathLike[str]) -> np.ndarray:
     Raises:
         VideoError: The file is not a readable image.
     """
+    with contextlib.suppress(Exception):  # The general way, below, says what is wrong.
+        data = Path(path).read_bytes()
+        if all(data.startswith(part, offset) for offset, part in _OWN_START.items()):
+            return _decoded(data).copy()
     with open_image(Path(path)) as image:
         if image.format == "JPEG":
             return (np.asarray(image.convert("L")) >= 128).astype(np.uint8)
         if image.mode.startswith("I"):
             return np.array(image)
         if image.mode == "P" and (ids := _ids_of_indices(image)) is not None:
-            return ids[np.asarray(image)]
+            return np.asarray(cv2.LUT(np.asarray(image), ids))
         if image.mode in ("1", "L"):
             return _ids_of_greys(np.array(image.convert("L")))
         rgba = np.asarray(image.convert("RGBA"))

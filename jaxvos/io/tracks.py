@@ -10,12 +10,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import scipy.ndimage
 
 from jaxvos.errors import VideoError
 from jaxvos.io import stored
 from jaxvos.io.clock import Clock
 from jaxvos.io.masks import MAX_OBJECTS, read_mask
+from jaxvos.io.runs import Runs
 from jaxvos.io.video import Size, check_size
 
 UNLISTED = "object"
@@ -98,10 +98,8 @@ def find_boxes(masks: Iterable[np.ndarray]) -> dict[int, np.ndarray]:
     """Returns, for each id in the masks, a row of frame, x0, y0, x1, y1 for each of its frames."""
     rows: dict[int, array.array[int]] = collections.defaultdict(lambda: array.array("i"))
     for frame, mask in enumerate(masks):
-        for number, place in enumerate(scipy.ndimage.find_objects(mask) if mask.any() else (), 1):
-            if place is not None:
-                y, x = place
-                rows[number].extend((frame, x.start, y.start, x.stop, y.stop))
+        for number, box in Runs.of(mask).boxes().items():
+            rows[number].extend((frame, *box))
     return {number: np.array(rows[number], int).reshape(-1, 5) for number in sorted(rows)}
 
 
@@ -139,7 +137,7 @@ class StoredVideo:
         mask = read_mask(path)
         if mask.shape[::-1] != self.size:
             raise VideoError(f"{path}: its size is not the video's {self.size[0]}×{self.size[1]}")
-        if not 0 <= mask.min() <= mask.max() <= MAX_OBJECTS:
+        if mask.dtype != np.uint8 and not 0 <= mask.min() <= mask.max() <= MAX_OBJECTS:
             raise VideoError(f"{path}: it has a colour that stands for no id")
         return mask
 

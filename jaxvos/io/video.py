@@ -1,6 +1,7 @@
 """The interface that every source of frames gives."""
 
 import abc
+import contextlib
 import math
 from collections.abc import Iterator, Sequence
 
@@ -18,6 +19,9 @@ MAX_PIXELS = 80_000_000
 
 NOMINAL_FPS = 24.0
 """The frame rate of a source that states none."""
+
+KEPT_BYTES = 128 << 20
+"""The most that `Video.keeping` holds: 218 frames of H.264 at 854×480."""
 
 
 class Video(abc.ABC):
@@ -121,11 +125,34 @@ class Video(abc.ABC):
 
     def read_at(self, frames: Sequence[int], size: Size) -> Iterator[np.ndarray]:
         """Like `read`, for any rising frame indices."""
+        return self._read(frames, size) if self._has_any(frames) else iter(())
+
+    def read_roughly(self, frames: Sequence[int], size: Size) -> Iterator[np.ndarray]:
+        """Like `read_at`, for pictures that people look at.
+
+        It may be quicker, at the price of colours that are a level or two off.
+        """
+        return self._read_roughly(frames, size) if self._has_any(frames) else iter(())
+
+    def keeping(
+        self, frames: Sequence[int] | None = None
+    ) -> contextlib.AbstractContextManager[None]:
+        """Returns a context in which each frame is decoded only once, if all fit `KEPT_BYTES`.
+
+        Args:
+            frames: The rising indices of those that will be read. The default is all.
+        """
+        return contextlib.nullcontext()
+
+    def _has_any(self, frames: Sequence[int]) -> bool:
         if np.any(np.diff(frames) <= 0):
             raise ValueError("frame indices must rise")
         if len(frames) and not 0 <= frames[0] <= frames[-1] < len(self):
             raise IndexError(f"frame indices must be from 0 to {len(self) - 1}")
-        return self._read(frames, size) if len(frames) else iter(())
+        return len(frames) > 0
+
+    def _read_roughly(self, frames: Sequence[int], size: Size) -> Iterator[np.ndarray]:
+        return self._read(frames, size)
 
     @abc.abstractmethod
     def _read(self, frames: Sequence[int], size: Size) -> Iterator[np.ndarray]:

@@ -7,7 +7,8 @@ import hashlib
 import itertools
 import os
 import struct
-from collections.abc import Iterator, Sequence
+import threading
+from collections.abc import Callable, Generator, Iterator, Sequence
 from fractions import Fraction
 from pathlib import Path
 from typing import NamedTuple
@@ -21,12 +22,12 @@ from av.video.reformatter import Interpolation, VideoReformatter
 from jaxvos.errors import VideoError
 from jaxvos.io import decoding, indexing
 from jaxvos.io.clock import EPOCH, Clock, clock_from, start_of
-from jaxvos.io.video import Size, Video, check_size, resized
+from jaxvos.io.video import KEPT_BYTES, Size, Video, check_size, resized
 
 # Without the last two flags, FFmpeg rounds colours down by 1 to 2 levels on average.
 SCALING = Interpolation.AREA | Interpolation.FULL_CHR_H_INT | Interpolation.ACCURATE_RND
 
-_LONG_GAP = 64  # Frames past which seeking beats decoding.
+Frames = Generator[av.VideoFrame, None, None]
 
 
 class _Orientation(NamedTuple):
@@ -68,6 +69,26 @@ class _Header(NamedTuple):
     first_packet: int | None
     created: datetime.datetime | None
     parity: str
+    frame_bytes: int
+
+
+class _Kept:
+    """The frames of a span, each decoded when it or a later one is first asked for."""
+
+    def __init__(self, span: range, decode: Callable[[Sequence[int]], Frames]) -> None:
+        self.span, self._decode = span, decode
+        self._frames: list[av.VideoFrame] = []
+        self._later, self._lock = decode(span), threading.Lock()
+
+    def __getitem__(self, number: int) -> av.VideoFrame:
+        with self._lock:
+            try:
+                while len(self._frames) <= number - self.span.start:
+                    self._frames.append(next(self._later))
+            except BaseException:  # That has ended the generator.
+                self._later = self._decode(self.span[len(self._frames) :])
+                raise
+            return self._frames[number - self.span.start]
 
 
 def _parity(frame: av.VideoFrame, following: av.VideoFrame) -> str:
@@ -79,6 +100,10 @@ def _parity(frame: av.VideoFrame, following: av.VideoFrame) -> str:
     # The later field is the nearer one to the next frame's earlier field.
     top, bottom = (np.abs(now[i::2] - then[1 - i :: 2]).sum() for i in (0, 1))
     return "tff" if top > 1.25 * bottom else "bff" if bottom > 1.25 * top else "auto"
+
+
+def _is_progressive(frame: av.VideoFrame) -> bool:
+    return not frame.interlaced_frame or min(frame.width, frame.height) < 8
 
 
 def _deinterlaced(
@@ -122,6 +147,7 @@ class FileVideo(Video):
         self.path = Path(path).absolute()
         super().__init__(name or self.path.stem, frame_rate)
         self._met_damage = self._met_interlacing = False
+        self._kept: _Kept | None = None
 
     @functools.cached_property
     def _header(self) -> _Header:
@@ -147,8 +173,9 @@ class FileVideo(Video):
         check_size(self.path, size)
         first = None if frame.interlaced_frame else frame.pts
         unscaled = orientation.turn_size((width, height))
+        held = sum(plane.buffer_size for plane in frame.planes)
         return _Header(
-            size, orientation, stored, unscaled, aperture, format_name, first, created, parity
+            size, orientation, stored, unscaled, aperture, format_name, first, created, parity, held
         )
 
     @functools.cached_property
@@ -204,49 +231,65 @@ class FileVideo(Video):
         with decoding.naming(self.path), self.path.open("rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest()
 
+    @contextlib.contextmanager
+    def keeping(self, frames: Sequence[int] | None = None) -> Iterator[None]:
+        """Keeps the decoder's pictures from the first of `frames` to the last, if they fit."""
+        span = range(len(self)) if frames is None else range(frames[0], frames[-1] + 1)
+        if len(span) * self._header.frame_bytes <= KEPT_BYTES:
+            self._kept = _Kept(span, self._decode)
+        try:
+            yield
+        finally:
+            self._kept = None
+
     def _read(self, frames: Sequence[int], size: Size) -> Iterator[np.ndarray]:
-        # A seek goes back to a keyframe, so it saves only the frames before the last one.
-        points = np.append(0, self._index.seek_points[:, 0])
-        restarts = points[np.searchsorted(points, frames[1:], side="right") - 1]
-        gaps = np.flatnonzero(restarts - np.asarray(frames[:-1], int) > _LONG_GAP)
+        return self._converted(frames, size, SCALING)
+
+    def _read_roughly(self, frames: Sequence[int], size: Size) -> Iterator[np.ndarray]:
+        return self._converted(frames, size, Interpolation.AREA)
+
+    def _converted(self, frames: Sequence[int], size: Size, scaling: int) -> Iterator[np.ndarray]:
         header, reformatter = self._header, VideoReformatter()
         size = header.orientation.turn_size(size)
         width, height = header.stored_size if header.aperture else size
-        for run in np.split(np.asarray(frames), gaps + 1):
-            for frame in self._progressive_frames(run):
-                with decoding.naming(self.path):
-                    rgb = reformatter.reformat(frame, width, height, "rgb24", interpolation=SCALING)
-                pixels = rgb.to_ndarray()
-                if header.aperture:
-                    pixels = resized(pixels[header.aperture], size)
-                # With nothing to convert, the pixels are the decoder's own reference picture.
-                yield header.orientation.turn(pixels.copy() if rgb is frame else pixels)
+        for frame in self._progressive_frames(np.asarray(frames)):
+            with decoding.naming(self.path):
+                rgb = reformatter.reformat(frame, width, height, "rgb24", interpolation=scaling)
+            pixels = rgb.to_ndarray()
+            if header.aperture:
+                pixels = resized(pixels[header.aperture], size)
+            # With nothing to convert, the pixels are the decoder's own reference picture.
+            yield header.orientation.turn(pixels.copy() if rgb is frame else pixels)
 
     def _progressive_frames(self, numbers: np.ndarray) -> Iterator[av.VideoFrame]:
         """Yields the frames with rising `numbers`, deinterlaced where they are flagged."""
-        # Deinterlacing takes a frame's neighbours, which are decoded only once it is needed.
-        margin, wanted = int(self._met_interlacing), set(numbers.tolist())
-        start, before = max(int(numbers[0]) - margin, 0), None
-        with contextlib.closing(decoding.decode_from(self.path, self._index, start)) as decoded:
-            frames = itertools.chain(itertools.starmap(self._noting_damage, decoded), [None])
-            pairs = itertools.pairwise(frames) if margin else ((frame, None) for frame in frames)
-            for number, (frame, after) in zip(range(start, numbers[-1] + 1), pairs, strict=False):
-                assert frame is not None
-                if number not in wanted:
-                    pass
-                elif not frame.interlaced_frame or min(frame.width, frame.height) < 8:
+        if not self._met_interlacing:
+            with contextlib.closing(self._stored_frames(numbers)) as frames:
+                for frame in itertools.takewhile(_is_progressive, frames):
                     yield frame
-                elif margin:
-                    with decoding.naming(self.path):
-                        yield _deinterlaced(before, frame, after, self._header.parity)
-                else:
-                    break
-                before = frame
-            else:
-                return
+                    numbers = numbers[1:]
+        if not len(numbers):
+            return
+        # Deinterlacing takes a frame's neighbours, which are decoded only once it is needed.
         self._met_interlacing = True
-        yield from self._progressive_frames(numbers[numbers >= number])
+        near = np.unique(np.add.outer(numbers, [-1, 0, 1]).clip(0, len(self) - 1))
+        before, pairs = None, itertools.pairwise(itertools.chain(self._stored_frames(near), [None]))
+        for is_wanted, (current, after) in zip(np.isin(near, numbers), pairs, strict=True):
+            assert current is not None
+            if is_wanted and _is_progressive(current):
+                yield current
+            elif is_wanted:
+                with decoding.naming(self.path):
+                    yield _deinterlaced(before, current, after, self._header.parity)
+            before = current
 
-    def _noting_damage(self, frame: av.VideoFrame, damaged: bool) -> av.VideoFrame:
-        self._met_damage |= damaged
-        return frame
+    def _stored_frames(self, numbers: np.ndarray) -> Frames:
+        kept = self._kept
+        if kept and kept.span.start <= numbers[0] <= numbers[-1] < kept.span.stop:
+            return (kept[number] for number in numbers.tolist())
+        return self._decode(numbers.tolist())
+
+    def _decode(self, numbers: Sequence[int]) -> Frames:
+        for frame, damaged in decoding.decode_at(self.path, self._index, numbers):
+            self._met_damage |= damaged
+            yield frame

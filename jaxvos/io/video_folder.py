@@ -5,7 +5,7 @@ import functools
 import hashlib
 import os
 import statistics
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,7 +16,7 @@ from jaxvos.io.clock import EPOCH, Clock, clock_from
 from jaxvos.io.images import inspect_image, read_image
 from jaxvos.io.names import images_by_stem
 from jaxvos.io.timeline import mend_times
-from jaxvos.io.video import Size, Video, resized
+from jaxvos.io.video import KEPT_BYTES, Size, Video, resized
 
 
 class _Contents(NamedTuple):
@@ -44,6 +44,7 @@ class FolderVideo(Video):
     ) -> None:
         self.path = Path(path).absolute()
         super().__init__(name or self.path.name, frame_rate)
+        self._read_image: Callable[[Path], np.ndarray] = read_image
 
     @functools.cached_property
     def _contents(self) -> _Contents:
@@ -120,5 +121,16 @@ class FolderVideo(Video):
                 digest.update(hashlib.sha256(path.read_bytes()).digest())
         return digest.hexdigest()
 
+    @contextlib.contextmanager
+    def keeping(self, frames: Sequence[int] | None = None) -> Iterator[None]:
+        """Keeps the images that are read, if those of `frames` fit."""
+        sizes = self.stored_sizes if frames is None else [self.stored_sizes[i] for i in frames]
+        if sum(3 * width * height for width, height in sizes) <= KEPT_BYTES:
+            self._read_image = functools.lru_cache(len(sizes))(read_image)
+        try:
+            yield
+        finally:
+            self._read_image = read_image
+
     def _read(self, frames: Sequence[int], size: Size) -> Iterator[np.ndarray]:
-        return (resized(read_image(self.files[i]), size) for i in frames)
+        return (resized(self._read_image(self.files[i]), size) for i in frames)

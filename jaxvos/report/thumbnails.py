@@ -69,7 +69,7 @@ def write_thumbnails(root: Path, video: Video, wanted: Mapping[str, View]) -> No
     for path, view in wanted.items():
         by_frame[view.frame].append(path)
     frames = sorted(by_frame)
-    for frame, image in zip(frames, video.read_at(frames, video.size), strict=True):
+    for frame, image in zip(frames, video.read_roughly(frames, video.size), strict=True):
         for path in by_frame[frame]:
             with atomic_path(root / path) as temporary:
                 Image.fromarray(_thumbnail(image, np.array(wanted[path].box))).save(

@@ -10,7 +10,6 @@ import hashlib
 import sys
 from typing import Any
 
-import jax
 import msgpack
 import numpy as np
 from ml_collections import ConfigDict
@@ -50,7 +49,7 @@ def _encode(value: Any) -> object:
         return value.to_dict()
     kind, parts = _Kind.RECORD, [type(value).__module__, type(value).__qualname__]
     content: list[Any]
-    if isinstance(value, np.ndarray | np.generic | jax.Array) and not value.dtype.hasobject:
+    if _is_array(value) and not value.dtype.hasobject:
         kind = _Kind.SCALAR if isinstance(value, np.generic) else _Kind.ARRAY
         dtype = value.dtype.name if value.dtype.kind == "V" else value.dtype.str  # bfloat16 is "V".
         content = [dtype, list(value.shape), np.asarray(value).tobytes()]
@@ -88,6 +87,11 @@ def _decode(kind: int, data: bytes) -> object:
     for field, value in zip(fields, values, strict=True):
         object.__setattr__(record, field.name, value)
     return record
+
+
+def _is_array(value: object) -> bool:
+    jax = sys.modules.get("jax")  # A program that has not imported it has none of its arrays.
+    return isinstance(value, (np.ndarray, np.generic, getattr(jax, "Array", ())))
 
 
 def _is_named_tuple(cls: type) -> bool:

@@ -12,13 +12,13 @@ from typing import NamedTuple
 
 import cv2
 
-from jaxvos.models.compiled import default_device
-
 _PACKAGES = ("jaxvos", "jax", "jaxlib", "flax", "numpy", "av")
 
 
 def environment() -> dict[str, object]:
     """Returns the versions and the device."""
+    from jaxvos.models.compiled import default_device  # Edits and exports do without JAX.
+
     versions = {name: importlib.metadata.version(name) for name in _PACKAGES}
     device = default_device()
     return {

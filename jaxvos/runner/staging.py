@@ -19,7 +19,6 @@ from jaxvos.report import thumbnails
 from jaxvos.results import VideoResult
 from jaxvos.runner import tasks
 from jaxvos.runner.collect import Located, locate, result_of
-from jaxvos.runner.frames import Frames
 from jaxvos.runner.ledger import Entry, Ledger
 from jaxvos.runner.packing import digest
 from jaxvos.runner.progress import Report
@@ -43,6 +42,13 @@ def stage(
     job: SegmentJob, ledger: Ledger, overlays: bool, recipe: Recipe[Any, Any], report: Report
 ) -> Staged:
     """Returns what it has staged. Published files that are still right are not made again."""
+    with job.video.keeping():
+        return _stage(job, ledger, overlays, recipe, report)
+
+
+def _stage(
+    job: SegmentJob, ledger: Ledger, overlays: bool, recipe: Recipe[Any, Any], report: Report
+) -> Staged:
     video, key = job.video, staging_key(job)
     root, staging, earlier = ledger.root, ledger.work / key, ledger[video.name]
     masks = [stored.mask_path(video.name, stem) for stem in video.stems]
@@ -135,10 +141,15 @@ def _stage_masks(
 
 def write_overlay(path: Path, video: Video, result: VideoResult, report: Report) -> None:
     """Draws a result on its video."""
-    images = Frames(video, lambda i: report(i / len(video))).frames(range(len(video)), video.size)
+    frames, is_shown = range(len(video)), np.zeros(len(video), bool)
+    for item in result.objects:
+        is_shown[item.frames] = True
+    empty = np.zeros(video.size[::-1], np.uint8)
     with OverlayWriter(path, video.size, result.labels) as overlay:
-        for image, mask, time in zip(images, result.masks, result.times, strict=True):
-            overlay.write(image, mask, time)
+        for frame, image in zip(frames, video.read_roughly(frames, video.size), strict=True):
+            report(frame / len(video))
+            mask = result.masks[frame] if is_shown[frame] else empty
+            overlay.write(image, mask, result.times[frame])
 
 
 def _tracks(video: Video, result: VideoResult, damage: str | None) -> dict[str, Any]:

@@ -11,6 +11,7 @@ from jaxvos.classes import canonical
 from jaxvos.errors import UsageError
 from jaxvos.io import Video, read_mask, stored
 from jaxvos.io.names import images_by_stem
+from jaxvos.io.runs import Runs
 
 VOID = 255
 """The label of pixels that count for nothing."""
@@ -27,13 +28,12 @@ class LabelledVideo(NamedTuple):
 
     def read_labels(self, frame: int) -> np.ndarray:
         """Returns uint8 (height, width): each pixel's index among the classes, or `VOID`."""
-        mask = read_mask(self.masks[frame])
-        labels = np.zeros(mask.shape, np.uint8)
-        for id_ in np.unique(mask).tolist():
-            if id_ not in self.label_of:
-                raise UsageError(f"{self.masks[frame]}: no class is given for id {id_}")
-            labels[mask == id_] = self.label_of[id_]
-        return labels
+        runs = Runs.of(read_mask(self.masks[frame]))
+        ids, places = np.unique(runs.ids, return_inverse=True)
+        if unknown := set(ids.tolist()) - self.label_of.keys():
+            raise UsageError(f"{self.masks[frame]}: no class is given for id {min(unknown)}")
+        labels = np.array([self.label_of[id_] for id_ in ids.tolist()], np.uint8)
+        return runs._replace(ids=labels[places]).array()
 
 
 def find_labels(

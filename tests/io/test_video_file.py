@@ -123,7 +123,7 @@ def test_every_start_gives_the_frames_of_a_straight_decode(encoded):
 
 
 def test_scattered_frames_are_those_of_a_straight_decode(encoded, monkeypatch):
-    monkeypatch.setattr("jaxvos.io.video_file._LONG_GAP", 4)
+    monkeypatch.setattr("jaxvos.io.decoding._LONG_GAP", 4)
     chosen = [1, 2, 7, 22, 23, 39]
     frames = list(FileVideo(encoded).read_at(chosen, (96, 64)))
     np.testing.assert_array_equal(frames, np.array(straight(encoded))[chosen])

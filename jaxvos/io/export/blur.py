@@ -54,7 +54,7 @@ def _blur_within(pixels: np.ndarray, polygon: np.ndarray) -> None:
     cv2.copyTo(cv2.resize(means, size.tolist(), interpolation=cv2.INTER_CUBIC), inside, patch)
 
 
-BLUR = Effect(h264(crf=20), _numbers, _prepare)
+BLUR = Effect(h264("superfast", crf=20), _numbers, _prepare)
 
 
 def warn_of_limits(found: Sequence[StoredVideo], chosen: Sequence[StoredVideo]) -> None:

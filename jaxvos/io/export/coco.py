@@ -81,7 +81,7 @@ def _write_annotations(videos: Sequence[StoredVideo], path: Path) -> None:
                     "image_id": first_id + frame,
                     "category_id": categories[label.class_name],
                     "segmentation": _rle(video.stored_sizes[frame], shape),
-                    "area": int(shape.mask.sum()),
+                    "area": int(np.count_nonzero(shape.mask)),
                     "bbox": [shape.left, shape.top, *shape.mask.shape[::-1]],
                     "iscrowd": 0,
                     "score": label.score,
@@ -141,10 +141,19 @@ def _categories(videos: Sequence[StoredVideo]) -> dict[str, int]:
 
 
 def _rle(size: tuple[int, int], shape: Shape) -> dict[str, object]:
-    whole = np.zeros(size[::-1], np.uint8, order="F")
-    height, width = shape.mask.shape
-    whole[shape.top : shape.top + height, shape.left : shape.left + width] = shape.mask
-    return {"size": whole.shape, "counts": pycocotools.mask.encode(whole)["counts"].decode()}
+    """Returns the runs down the whole frame's columns, and looks only at the shape's box."""
+    width, height = size
+    columns = np.zeros((shape.mask.shape[1], len(shape.mask) + 2), bool)
+    columns[:, 1:-1] = shape.mask.T
+    x, y = np.divmod(np.flatnonzero(columns[:, 1:] != columns[:, :-1]), len(shape.mask) + 1)
+    # A run that ends one column and a run that starts the next are one.
+    edges, times = np.unique((x + shape.left) * height + y + shape.top, return_counts=True)
+    counts = np.diff(
+        edges[(times == 1) & (edges < width * height)], prepend=0, append=width * height
+    )
+    plain = {"size": [height, width], "counts": counts}
+    text = pycocotools.mask.frPyObjects(plain, height, width)["counts"].decode()  # type: ignore
+    return plain | {"counts": text}
 
 
 def _write_list(file: TextIO, items: Iterable[object]) -> None:

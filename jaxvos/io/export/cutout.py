@@ -8,6 +8,7 @@ import numpy as np
 from jaxvos.io.encoding import Encoding
 from jaxvos.io.export.footage import Effect
 from jaxvos.io.export.run import scaled
+from jaxvos.io.runs import Runs
 from jaxvos.io.tracks import StoredVideo
 
 
@@ -16,10 +17,10 @@ def _prepare(video: StoredVideo, _: np.ndarray) -> Callable[[int, np.ndarray], n
     ids = [item.id for item in video.objects]
 
     def cut_out(number: int, pixels: np.ndarray) -> np.ndarray:
-        mask = scaled(video.mask(frames[number]), (pixels.shape[1], pixels.shape[0]))
+        runs = Runs.of(scaled(video.mask(frames[number]), (pixels.shape[1], pixels.shape[0])))
         rgba = cv2.cvtColor(pixels, cv2.COLOR_RGB2RGBA)
         # The colours go too, or a program that ignores alpha would show the background.
-        return cv2.copyTo(rgba, np.isin(mask, ids).view(np.uint8))
+        return cv2.copyTo(rgba, runs.among(ids).view(np.uint8))
 
     return cut_out
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import cv2
 import numpy as np
-import scipy.spatial
+import scipy  # It loads `spatial` on first use.
 
 _TOLERANCE = 0.75  # Pixels. It straightens a diagonal's steps, which people could not edit.
 _INNER_TOLERANCE = 0.5

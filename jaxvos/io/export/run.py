@@ -1,6 +1,7 @@
 """A finished run's shapes, a frame or an object at a time."""
 
 import collections
+import dataclasses
 import logging
 import tempfile
 from collections.abc import Callable, Collection, Iterator, Sequence
@@ -9,11 +10,12 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
-import scipy.ndimage
 
+from jaxvos.editing.folder import mend, read_result
 from jaxvos.errors import UsageError
 from jaxvos.io import stored
-from jaxvos.io.tracks import StoredVideo, TrackedObject, read_video
+from jaxvos.io.runs import Runs
+from jaxvos.io.tracks import StoredVideo, TrackedObject
 from jaxvos.io.video import Size
 
 _log = logging.getLogger(__name__)
@@ -44,9 +46,9 @@ def by_frame(
     objects = {item.id: item for item in video.objects}
     for frame in sorted({int(frame) for item in video.objects for frame in item.frames}):
         mask = scaled(video.mask(frame), sizes[frame])
-        for number, box in enumerate(scipy.ndimage.find_objects(mask), 1):
-            if box is not None and number in objects:
-                yield frame, objects[number], Shape(mask[box] == number, box[1].start, box[0].start)
+        for number, (x0, y0, x1, y1) in Runs.of(mask).boxes().items():
+            if number in objects:
+                yield frame, objects[number], Shape(mask[y0:y1, x0:x1] == number, x0, y0)
 
 
 def by_object(
@@ -71,6 +73,7 @@ def by_object(
 
 def read_run(root: Path, only: Collection[str] | None = None) -> list[StoredVideo]:
     """Returns an output folder's finished videos, or `only` some, in the order of their names."""
+    mend(root)
     with stored.reading_finished(root) as record:
         names, failures = sorted(map(str, record["videos"])), len(record["failures"])
         edited = set(record.get("edited", ()))
@@ -82,4 +85,8 @@ def read_run(root: Path, only: Collection[str] | None = None) -> list[StoredVide
         names = sorted(only)
     elif failures:
         _log.warning("%s: the videos that failed (%d) are left out", root, failures)
-    return [read_video(root, name, edited=name in edited) for name in names]
+    videos = (read_result(root, name, edited=name in edited) for name in names)
+    return [
+        dataclasses.replace(video, objects=tuple(o for o in video.objects if len(o.frames)))
+        for video in videos
+    ]
