@@ -3,6 +3,9 @@
 import subprocess
 import sys
 
+import jaxvos
+from tests.fakes import Bright, square
+
 EVERYTHING = """
 import importlib, pkgutil, sys
 import flax.nnx, jax, optax, orbax.checkpoint
@@ -30,6 +33,16 @@ jaxvos.ops.box_area
 assert not {"flax", "optax", "orbax", "cv2"} & sys.modules.keys()
 """
 
+WITHOUT_NETWORKS = """
+import sys
+from jaxvos.cli.main import main
+out = {out!r}
+assert main(["edit", out, "video", "--object=1", "--delete"]) == 0
+assert main(["export", out, "--format=coco", f"--to={{out}}.json"]) == 0
+assert main(["evaluate", f"{{out}}/masks", f"--truth={{out}}/masks"]) == 0
+assert not {{"jax", "scipy.optimize", "scipy.spatial"}} & sys.modules.keys()
+"""
+
 
 def run(program):
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
@@ -42,3 +55,8 @@ def test_no_module_downloads_changes_a_setting_defines_a_flag_or_starts_a_device
 
 def test_the_kernels_load_no_network_library():
     run(KERNELS)
+
+
+def test_commands_without_networks_do_not_load_jax(tmp_path):
+    jaxvos.segment(square(), out=tmp_path / "out", recipe=Bright(), progress=False)
+    run(WITHOUT_NETWORKS.format(out=str(tmp_path / "out")))

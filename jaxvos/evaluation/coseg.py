@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from jaxvos.errors import UsageError
-from jaxvos.evaluation.metrics import Outcome, Scores, boundary_f
+from jaxvos.evaluation.metrics import NOWHERE, Outcome, Region, Scores
 from jaxvos.evaluation.pairing import FramePair, Videos, map_frames
 from jaxvos.evaluation.tracks import read_tracks
 from jaxvos.io.images import open_image
@@ -101,12 +101,13 @@ def _tally(video: _Video, chosen: dict[int, str | None]) -> list[dict[int, _Tall
 
     def compare(frame: FramePair) -> dict[int, _Tally]:
         mask, truth = frame.read(_read_classes)
-        runs = Runs.of(mask)
-        pairs = {c: (runs.among(ids[c]), truth == c) for c in chosen}
-        return {
-            c: _Tally(int(np.count_nonzero(m & t)), int(np.count_nonzero(m | t)), boundary_f(m, t))
-            for c, (m, t) in pairs.items()
-        }
+        found, true = Runs.of(mask), Runs.of(truth).boxes()
+        tallies = {}
+        for c in chosen:
+            mine, theirs = Region.of(found.among(ids[c])), Region.of(truth, c, true.get(c, NOWHERE))
+            shared = mine.shared(theirs)
+            tallies[c] = _Tally(shared, mine.area + theirs.area - shared, mine.scores(theirs).f)
+        return tallies
 
     return map_frames(compare, video.frames)
 

@@ -6,7 +6,7 @@ import numpy as np
 import scipy  # It loads `optimize` on first use.
 
 from jaxvos.errors import UsageError
-from jaxvos.evaluation.metrics import Outcome, Region, Scores
+from jaxvos.evaluation.metrics import NOWHERE, Outcome, Region, Scores
 from jaxvos.evaluation.pairing import FramePair, Videos, map_frames
 from jaxvos.io.runs import Runs
 
@@ -64,7 +64,7 @@ def _score_objects(frames: Sequence[FramePair]) -> list[Scores]:
 
 def _regions(labels: np.ndarray, ids: Sequence[int]) -> list[Region]:
     boxes = Runs.of(labels).boxes()
-    return [Region.of(labels, i, boxes.get(i, (0, 0, 0, 0))) for i in ids]
+    return [Region.of(labels, i, boxes.get(i, NOWHERE)) for i in ids]
 
 
 def _ids(frame: FramePair) -> tuple[set[int], set[int]]:

@@ -16,6 +16,9 @@ from jaxvos.io.runs import Box
 
 _TOLERANCE = 0.008  # Of the image's diagonal.
 
+NOWHERE = 0, 0, 0, 0
+"""The box of an id that no pixel has."""
+
 
 class Scores(NamedTuple):
     """Region similarity J and boundary accuracy F, from 0 to 1."""
@@ -81,24 +84,32 @@ class Region(NamedTuple):
         area, length = (int(np.count_nonzero(part)) for part in (mask, boundary))
         return cls(box, mask, boundary, near, area, length)
 
+    def shared(self, other: "Region") -> int:
+        """Returns how many pixels both masks have."""
+        return self._in_both(self.mask, other, other.mask)
+
     def scores(self, truth: "Region") -> Scores:
         """Returns J and F."""
-        shared, right, found = 0, 0, 0
-        x0, y0 = map(max, self.box[:2], truth.box[:2])
-        x1, y1 = map(min, self.box[2:], truth.box[2:])
-        if x0 < x1 and y0 < y1:
-            own, true = (
-                np.s_[y0 - y : y1 - y, x0 - x : x1 - x] for x, y, _, _ in (self.box, truth.box)
-            )
-            shared = int(np.count_nonzero(self.mask[own] & truth.mask[true]))
-            right = int(np.count_nonzero(self.boundary[own] & truth.near[true]))
-            found = int(np.count_nonzero(self.near[own] & truth.boundary[true]))
+        shared = self.shared(truth)
+        right = self._in_both(self.boundary, truth, truth.near)
+        found = self._in_both(self.near, truth, truth.boundary)
         union = self.area + truth.area - shared
         j = shared / union if union else 1.0
         if not right:
             return Scores(j, float(self.length == truth.length == 0))
         precision, recall = right / self.length, found / truth.length
         return Scores(j, 2 * precision * recall / (precision + recall))
+
+    def _in_both(self, mine: np.ndarray, other: "Region", theirs: np.ndarray) -> int:
+        """Counts the pixels that two masks share, each given within its region's box."""
+        x0, y0 = map(max, self.box[:2], other.box[:2])
+        x1, y1 = map(min, self.box[2:], other.box[2:])
+        if x0 >= x1 or y0 >= y1:
+            return 0
+        here, there = (
+            np.s_[y0 - y : y1 - y, x0 - x : x1 - x] for x, y, _, _ in (self.box, other.box)
+        )
+        return int(np.count_nonzero(mine[here] & theirs[there]))
 
 
 def jaccard(mask: np.ndarray, truth: np.ndarray) -> float:

@@ -1,5 +1,8 @@
 """Writing files that are either whole or absent, and that replace none of the user's work."""
 
+# These run for every mask, and making a `Path` costs more than asking the system about one.
+# ruff: noqa: PTH113, PTH123, PTH202
+
 import contextlib
 import json
 import os
@@ -16,20 +19,20 @@ _WRITTEN = ".jaxvos-written"  # In a folder of exports: a line with each one's c
 def checksum(path: str | os.PathLike[str]) -> int:
     """Returns a file's CRC-32."""
     crc = 0
-    with open(path, "rb", buffering=0) as file:  # noqa: PTH123
+    with open(path, "rb", buffering=0) as file:
         while block := file.read(1 << 16):
             crc = zlib.crc32(block, crc)
     return crc
 
 
-def is_replaceable(path: Path, ours: Container[int | None]) -> bool:
+def is_replaceable(path: str | os.PathLike[str], ours: Container[int | None]) -> bool:
     """Returns whether `path` is absent, empty, or a file with one of the checksums `ours`.
 
     This is the rule for all that jaxvos writes: it replaces only what is its own and unchanged.
     """
     if not os.path.lexists(path):
         return True
-    return path.is_file() and (not path.stat().st_size or checksum(path) in ours)
+    return os.path.isfile(path) and (not os.path.getsize(path) or checksum(path) in ours)
 
 
 def in_the_way(path: Path) -> str:

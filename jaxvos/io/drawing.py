@@ -1,14 +1,14 @@
 """Drawing objects on a frame."""
 
 import functools
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import cv2
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from jaxvos.io.masks import palette_color
-from jaxvos.io.runs import Runs
+from jaxvos.io.runs import Box, Runs
 
 _FILL_OPACITY = 0.4
 _HARMLESS = 0.2  # The share of an object's box, or of another label, that a label may cover.
@@ -39,15 +39,15 @@ def draw_objects(frame: np.ndarray, label_map: np.ndarray, labels: Mapping[int, 
             mask, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE, offset=(x0, y0)
         )
         color, width = overlay_color(object_id), max(round(2 * scale), 1)
-        cv2.drawContours(canvas, contours, -1, color, width, cv2.LINE_AA)
-    taken = np.array([*boxes.values()])
+        cv2.drawContours(canvas, contours, -1, color, width)
+    taken: list[Box] = [*boxes.values()]
     for object_id, corners in boxes.items():
         text = labels.get(object_id, str(object_id))
         badge = _badge(text, overlay_color(object_id), max(round(17 * scale), 11))
         badge = badge[: canvas.shape[0], : canvas.shape[1]]
         left, top, right, bottom = _place(badge.shape[1::-1], corners, taken, canvas.shape[1::-1])
         canvas[top:bottom, left:right] = badge
-        taken = np.vstack([taken, (left, top, right, bottom)])
+        taken.append((left, top, right, bottom))
     return canvas
 
 
@@ -68,9 +68,7 @@ def _badge(text: str, color: tuple[int, ...], font_size: int) -> np.ndarray:
     return np.asarray(badge)
 
 
-def _place(
-    size: tuple[int, ...], box: tuple[int, ...], boxes: np.ndarray, frame: tuple[int, ...]
-) -> np.ndarray:
+def _place(size: tuple[int, ...], box: Box, boxes: Sequence[Box], frame: tuple[int, ...]) -> Box:
     """Returns a label's box: the first of above, below, right and left that hides none of `boxes`.
 
     It hides one if it covers much of it. If each place does, the one that covers least wins.
@@ -78,8 +76,22 @@ def _place(
     (width, height), (x0, y0, x1, y1), gap = size, box, size[1] // 5
     x, y = (x0 + x1 - width) // 2, (y0 + y1 - height) // 2
     corners = [(x, y0 - height - gap), (x, y1 + gap), (x1 + gap, y), (x0 - width - gap, y)]
-    low = np.clip(corners, 0, np.subtract(frame, size))[:, None]
-    shared = np.minimum(low + size, boxes[:, 2:]) - np.maximum(low, boxes[:, :2])
-    covered = shared.clip(0).prod(2) / (boxes[:, 2:] - boxes[:, :2]).prod(1)
-    best = low[covered.max(1).clip(_HARMLESS).argmin(), 0]
-    return np.concatenate([best, best + size])
+    places: dict[Box, float] = {}
+    for left, top in corners:
+        left, top = min(max(left, 0), frame[0] - width), min(max(top, 0), frame[1] - height)
+        place = left, top, left + width, top + height
+        places[place] = _most_covered(place, boxes)
+        if places[place] <= _HARMLESS:
+            break
+    return min(places, key=places.__getitem__)
+
+
+def _most_covered(cover: Box, boxes: Sequence[Box]) -> float:
+    """Returns the greatest share of any of the boxes that another covers."""
+    left, top, right, bottom = cover
+    shares = (
+        (min(x1, right) - max(x0, left)) * (min(y1, bottom) - max(y0, top)) / (x1 - x0) / (y1 - y0)
+        for x0, y0, x1, y1 in boxes
+        if x0 < right and left < x1 and y0 < bottom and top < y1
+    )
+    return max(shares, default=0.0)

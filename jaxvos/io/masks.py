@@ -56,7 +56,7 @@ def write_mask(path: str | os.PathLike[str], labels: np.ndarray | Runs, *, objec
     """
     if objects > MAX_OBJECTS:
         raise VideoError(f"{path}: {objects:,} objects are above the limit of {MAX_OBJECTS:,}")
-    if isinstance(labels, np.ndarray):
+    if not isinstance(labels, Runs):
         if labels.ndim != 2 or labels.dtype.kind not in "biu":
             raise UsageError(f"{path}: expected integers [H, W], got {labels.dtype} {labels.shape}")
         labels = Runs.of(labels)

@@ -61,6 +61,6 @@ class OverlayWriter:
             )
         if self._write is None:
             self._write = self._resources.enter_context(
-                video_writer(self._path, self._size, h264("ultrafast", crf=26, rough=True))
+                video_writer(self._path, self._size, h264("ultrafast", crf=28, rough=True))
             )
         self._write(draw_objects(frame, label_map, self._labels), time)

@@ -32,7 +32,7 @@ class Runs(NamedTuple):
     def of(cls, labels: np.ndarray) -> Self:
         """Returns the runs of integers or booleans `[H, W]`."""
         flat = labels.view(np.uint8).ravel() if labels.dtype == bool else labels.ravel()
-        if not np.count_nonzero(flat):
+        if not flat.view(np.uint8).max():
             return cls(labels.shape, np.array([0, flat.size]), np.zeros(1, flat.dtype))
         is_edge = np.empty(flat.size + 1, bool)
         np.not_equal(flat[1:], flat[:-1], out=is_edge[1:-1])

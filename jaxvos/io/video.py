@@ -21,7 +21,7 @@ NOMINAL_FPS = 24.0
 """The frame rate of a source that states none."""
 
 KEPT_BYTES = 128 << 20
-"""The most that `Video.keeping` holds: 218 frames of H.264 at 854×480."""
+"""The most that `Video.keeping` holds: about 200 frames of H.264 at 854×480."""
 
 
 class Video(abc.ABC):

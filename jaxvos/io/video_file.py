@@ -27,6 +27,8 @@ from jaxvos.io.video import KEPT_BYTES, Size, Video, check_size, resized
 # Without the last two flags, FFmpeg rounds colours down by 1 to 2 levels on average.
 SCALING = Interpolation.AREA | Interpolation.FULL_CHR_H_INT | Interpolation.ACCURATE_RND
 
+_FRAME_OVERHEAD = 16 << 10  # Bytes that a decoded frame takes beside its pixels, at most.
+
 Frames = Generator[av.VideoFrame, None, None]
 
 
@@ -173,7 +175,7 @@ class FileVideo(Video):
         check_size(self.path, size)
         first = None if frame.interlaced_frame else frame.pts
         unscaled = orientation.turn_size((width, height))
-        held = sum(plane.buffer_size for plane in frame.planes)
+        held = _FRAME_OVERHEAD + sum(plane.buffer_size for plane in frame.planes)
         return _Header(
             size, orientation, stored, unscaled, aperture, format_name, first, created, parity, held
         )

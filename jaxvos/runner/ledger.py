@@ -4,8 +4,13 @@ An entry lists one video's files with their checksums. It is written before the 
 place, so a move that was cut short can be finished, and no file of ours is ever unlisted.
 """
 
+# A long video has many files, and making a `Path` costs more than asking the system about one.
+# ruff: noqa: PTH108, PTH110, PTH113
+
 import contextlib
 import os
+import posixpath
+import re
 import shutil
 from collections.abc import Iterable, Iterator
 from pathlib import Path, PurePath
@@ -18,6 +23,10 @@ from jaxvos.runner.packing import digest
 
 COLLECTION = ""
 """The name of the entry for the run record, the summary and the report."""
+
+_SUSPECT = re.compile(
+    r"^[/\\]|\.\.|[:\0]"
+)  # A path without any of these stays below, on any system.
 
 
 class Entry(NamedTuple):
@@ -71,7 +80,7 @@ class Ledger:
         A file that was deleted is no edit, since nothing is lost by making it again.
         """
         files = {stored.tracks_path(name): None, **self[name].files}
-        return not all(is_replaceable(self.root / path, [crc]) for path, crc in files.items())
+        return not all(is_replaceable(f"{self.root}/{path}", [crc]) for path, crc in files.items())
 
     def publish(self, entry: Entry) -> None:
         """Replaces a video's files by those that are staged, and keeps the rest that are listed.
@@ -80,17 +89,17 @@ class Ledger:
             VideoError: A file that is not replaceable is in the way. Nothing has changed.
         """
         staging, earlier = self.work / entry.staging, self[entry.name]
-        fresh = [path for path in entry.files if (staging / path).exists()]
+        fresh = [path for path in entry.files if os.path.exists(f"{staging}/{path}")]
         stale = [path for path in reversed(earlier.files) if path not in entry.files]
         for path in (*stale, *fresh):
             ours = earlier.files.get(path), entry.files.get(path)
-            if not is_replaceable(self.root / path, ours):
+            if not is_replaceable(f"{self.root}/{path}", ours):
                 raise VideoError(in_the_way(self.root / path))
         if fresh or entry != earlier:
-            for folder in {(self.root / path).parent for path in fresh}:
-                folder.mkdir(parents=True, exist_ok=True)
+            _make_folders(fresh, self.root)
             for path in (*reversed(fresh), *stale):
-                (self.root / path).unlink(missing_ok=True)
+                with contextlib.suppress(FileNotFoundError):
+                    os.unlink(f"{self.root}/{path}")
             self._write(entry)
             move(fresh, staging, self.root)
             _tidy(stale, self.root)
@@ -98,7 +107,7 @@ class Ledger:
 
     def recover(self, entry: Entry) -> None:
         """Finishes a `publish` that was cut short."""
-        missing = [path for path in entry.files if not os.path.lexists(self.root / path)]
+        missing = [path for path in entry.files if not os.path.lexists(f"{self.root}/{path}")]
         staged = self.work / entry.staging
         whole = (p for p in missing if (staged / p).is_file())
         move([p for p in whole if checksum(staged / p) == entry.files[p]], staged, self.root)
@@ -136,21 +145,32 @@ class Ledger:
 
 def stays_below(path: str) -> bool:
     """Returns whether a stored path cannot lead out of the folder that it is joined to."""
+    if not _SUSPECT.search(path):
+        return True
     return not (PurePath(path).anchor or ".." in PurePath(path).parts or "\0" in path)
 
 
 def move(paths: Iterable[str], source: Path, target: Path) -> None:
     """Moves those of the files that exist, and never onto another."""
-    moved = [p for p in paths if (source / p).is_file() and not os.path.lexists(target / p)]
+    moved = [
+        path
+        for path in paths
+        if os.path.isfile(f"{source}/{path}") and not os.path.lexists(f"{target}/{path}")
+    ]
+    _make_folders(moved, target)
     for path in moved:
-        (target / path).parent.mkdir(parents=True, exist_ok=True)
-        shutil.move(source / path, target / path)
+        shutil.move(f"{source}/{path}", f"{target}/{path}")
     _tidy(moved, source)
+
+
+def _make_folders(paths: Iterable[str], root: Path) -> None:
+    for folder in set(map(posixpath.dirname, paths)):
+        (root / folder).mkdir(parents=True, exist_ok=True)
 
 
 def _tidy(paths: Iterable[str], root: Path) -> None:
     """Removes the folders of these paths that are empty now."""
-    parents = {PurePath(path).parent for path in paths}
+    parents = map(PurePath, set(map(posixpath.dirname, paths)))
     folders = {folder for parent in parents for folder in [parent, *parent.parents][:-1]}
     for folder in sorted(folders, reverse=True):
         with contextlib.suppress(OSError):

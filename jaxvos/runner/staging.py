@@ -63,7 +63,7 @@ def _stage(
         files = {path: valid[path] for path in masks}
     else:
         home, located = staging, _stage_masks(job, staging, masks, recipe, report)
-        files = {path: checksum(staging / path) for path in masks}
+        files = {path: checksum(f"{staging}/{path}") for path in masks}
     result = stored_result(job, located, home, None)
 
     labels, failure = [*result.labels.values()], None

@@ -10,8 +10,9 @@ import numpy as np
 import pytest
 
 import jaxvos
-from jaxvos.cli.main import main
 from jaxvos.editing import Editor
+from jaxvos.io import stored
+from jaxvos.io.export import export
 from tests.fakes import Given, files, results_in, save, square
 
 IDS = np.zeros((3, 48, 64), int)
@@ -57,7 +58,9 @@ def test_ten_kills_lose_nothing(tmp_path, edit):
         if turn % 3 == 2:  # Whichever command comes next must mend the folder.
             jaxvos.segment(video, out=out, **options)
         elif turn % 3 == 1:
-            assert main(["export", str(out), "--format=mot", f"--to={out}-mot"]) == 0
+            export(out, "mot", f"{out}-mot")
+            assert not (out / stored.PENDING).exists()
+            assert results_in(out) in outcomes
         editor = Editor(out, "a", progress=False)
         seen.add(outcomes.index(results_in(out)))
         assert "run.json" in files(out)

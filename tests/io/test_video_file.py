@@ -129,6 +129,58 @@ def test_scattered_frames_are_those_of_a_straight_decode(encoded, monkeypatch):
     np.testing.assert_array_equal(frames, np.array(straight(encoded))[chosen])
 
 
+@pytest.fixture
+def decoded(monkeypatch):
+    """The frames that the decoder gives from now on."""
+    seen, decode = [], decoding.decode
+    monkeypatch.setattr(decoding, "decode", lambda *a: (seen.append(f) or f for f in decode(*a)))
+    return seen
+
+
+def test_a_sparse_read_passes_over_what_nothing_refers_to(tmp_path, decoded):
+    options = {"x264-params": "bframes=3:b-adapt=0:scenecut=0"}
+    clip = FileVideo(encode(tmp_path / "a.mp4", moving(), options=options))
+    expected = straight(clip.path)
+    for start in range(len(clip) - 35):
+        decoded.clear()
+        np.testing.assert_array_equal(list(clip.read(start, step=5)), expected[start::5])
+        assert len(decoded) < 0.7 * COUNT
+    assert clip.damage is None
+
+
+def test_kept_frames_are_decoded_once(encoded, decoded):
+    clip, expected = FileVideo(encoded), np.array(straight(encoded))
+    with clip.keeping():
+        decoded.clear()
+        for chosen in [7, 22], [3], range(COUNT), [0, 39]:
+            frames = list(clip.read_at(chosen, clip.size))
+            np.testing.assert_array_equal(frames, expected[chosen])
+            frames[0][:] = 0  # The caller owns them.
+    assert len(decoded) == COUNT
+    assert len(pickle.loads(pickle.dumps(clip))) == COUNT
+
+
+def test_only_a_span_that_fits_is_kept(tmp_path, monkeypatch, decoded):
+    clip = FileVideo(encode(tmp_path / "a.avi", moving(), "mjpeg", "yuvj420p"))
+    expected = straight(clip.path)
+    monkeypatch.setattr("jaxvos.io.video_file.KEPT_BYTES", 400_000)
+    for span, count in (None, 8), (range(20, 24), 4):
+        with clip.keeping(span):
+            decoded.clear()
+            for _ in range(2):
+                np.testing.assert_array_equal(list(clip.read(20, 24)), expected[20:24])
+            assert len(decoded) == count
+            np.testing.assert_array_equal(list(clip.read(10, 22)), expected[10:22])
+
+
+def test_a_rough_read_is_nearly_the_same(encoded):
+    clip = FileVideo(encoded)
+    rough, exact = (
+        np.array([*read([0, 9], clip.size)]) for read in (clip.read_roughly, clip.read_at)
+    )
+    assert np.abs(rough.astype(int) - exact).mean() < 6
+
+
 def test_4k_in_portrait(tmp_path):
     frame = cv2.resize(moving(1)[0], (2160, 3840))
     clip = FileVideo(encode(tmp_path / "a.mp4", [frame], options={"preset": "ultrafast"}))

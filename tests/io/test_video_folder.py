@@ -141,3 +141,15 @@ def test_a_photograph_with_damaged_exif_is_read(tmp_path, suffix, tag):
     save(tmp_path / f"0{suffix}", exif=exif)
     clip = FolderVideo(tmp_path)
     assert (clip.damage, next(clip.read()).shape) == (None, (6, 8, 3))
+
+
+def test_kept_images_are_read_once(tmp_path):
+    for level in 10, 20:
+        Image.new("RGB", (8, 6), (level,) * 3).save(tmp_path / f"{level}.png")
+    clip = FolderVideo(tmp_path)
+    with clip.keeping():
+        next(clip.read())[:] = 0  # The caller owns it.
+        (tmp_path / "10.png").unlink()
+        assert [frame.mean() for frame in clip.read()] == [10, 20]
+    with pytest.raises(VideoError):
+        next(clip.read())

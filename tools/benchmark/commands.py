@@ -32,7 +32,7 @@ from jaxvos.recipes.base import Choice, Clip, Segmentation, Subject
 from tools.benchmark.measure import alone, markdown, own_peak, run_module
 
 _SCAN, _SPARSE = (576, 320), 6  # The size and the step at which `default` reads most.
-_SMALL, _FPS, _CLIP_FRAMES = (64, 48), 10, 4
+_SMALL, _FPS, _CLIP_FRAMES = (64, 48), 5, 4
 _CROWD, _CROWD_FRAMES = 30, 24
 _FORMATS = "mot", "coco", "ytvis", "cvat", "yolo", "cutout", "blur"
 
@@ -44,7 +44,7 @@ class Scene(NamedTuple):
         name: Its column's.
         videos: A file, or a folder of them.
         masks: Are given in turn, over and over.
-        is_large: Whether only `segment`, a rename and an export of boxes are timed.
+        is_large: Whether to time only what takes seconds at its size.
     """
 
     name: str
@@ -146,9 +146,9 @@ def _scenes(
                 clip.read_bytes() + b"\0\0\0\14free%04d" % number
             )
         yield Scene(f"{count:,} clips", folder, discs, count == most)
-    for frames in 36 * most // 10, 36 * most:
+    for frames in 18 * most // 20, 18 * most:
         path = _write(root / f"long-{frames}.mp4", images, frames)
-        yield Scene(f"{frames:,} frames", path, discs, frames == 36 * most)
+        yield Scene(f"{frames:,} frames", path, discs, frames == 18 * most)
 
 
 def _time_scene(scene: Scene, root: Path) -> dict[str, str]:
@@ -173,7 +173,8 @@ def _time_scene(scene: Scene, root: Path) -> dict[str, str]:
                     evaluate, out / "masks", root / "bare/masks", protocol
                 )
     editor = jaxvos.Editor(out, min((out / "masks").iterdir()).name, progress=False)
-    seconds["`edit --rename`"] = _cpu(editor.rename, 1, "dog")
+    if not scene.is_large or scene.videos.is_dir():
+        seconds["`edit --rename`"] = _cpu(editor.rename, 1, "dog")
     if not scene.is_large:
         seconds["`edit --delete`"] = _cpu(editor.delete, 1)
         seconds["`edit --undo`"] = _cpu(editor.undo)
@@ -278,8 +279,8 @@ def table(video: FileVideo | FolderVideo, truth: Path, most: int = 1000) -> str:
     Args:
         video: A short one, with one object.
         truth: Holds its masks, in a folder of its name.
-        most: The clips of the largest collection. The longest file has 36 times as many frames:
-            an hour at ten a second.
+        most: The clips of the largest collection. The longest file has 18 times as many frames:
+            an hour at five a second.
     """
     masks = [read_mask(truth / video.name / f"{stem}.png").clip(0, 1) for stem in video.stems]
     with tempfile.TemporaryDirectory() as scratch:
