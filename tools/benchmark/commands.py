@@ -260,7 +260,8 @@ def _train_table(scenes: Sequence[Scene], root: Path) -> str:
 
     rng, init, rows = np.random.default_rng(0), root / "narrow.safetensors", []
     weights = jax.tree.map(lambda x: rng.random(x.shape, np.float32) / 99, nnx.eval_shape(networks))
-    fcn.save(init, *weights, ("background", "cat"), _SMALL[0])
+    encoder, decoder = weights
+    fcn.save(init, encoder, decoder, ("background", "cat"), _SMALL[0])
     config = training.get_config()
     config.update(side=_SMALL[0], steps=5)
     for scene in scenes[0], *scenes:

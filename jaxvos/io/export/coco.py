@@ -152,7 +152,7 @@ def _rle(size: tuple[int, int], shape: Shape) -> dict[str, object]:
         edges[(times == 1) & (edges < width * height)], prepend=0, append=width * height
     )
     plain = {"size": [height, width], "counts": counts}
-    text = pycocotools.mask.frPyObjects(plain, height, width)["counts"].decode()  # type: ignore
+    text = pycocotools.mask.frPyObjects(plain, height, width)["counts"].decode()
     return plain | {"counts": text}
 
 
