@@ -58,7 +58,7 @@ def get_config() -> ConfigDict:
                 "compactness": 0.1,
                 # "fst" scales an edge by nearness or by the share that flows; "wang" does not.
                 "edges": "fst",
-                # The weights of edges within a frame and between frames. Both are Wang's λₚ.
+                # The weights of edges within a frame and between frames. Both are Wang's 2λₚ.
                 "spatial_weight": 1.0,
                 "temporal_weight": 4.0,
                 # The weight of the prior against colour: Wang's λₒ.

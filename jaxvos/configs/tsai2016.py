@@ -60,6 +60,8 @@ def get_config() -> ConfigDict:
                 "bandwidth": 0.1,
                 # The largest clusters are kept until they hold this share of a class's segments.
                 "kept": 0.8,
+                # False makes that a share of the clusters.
+                "by_segments": True,
                 # Whether to split a cluster of look-alikes, and join the clusters of one object.
                 # The paper does neither.
                 "regroup": True,
@@ -80,11 +82,14 @@ def get_config() -> ConfigDict:
                 # Frames for which a start is followed if no other comes.
                 "reach": 40,
                 # A track ends where a frame's detail matches the last frame's less than this.
+                # With −1, none does.
                 "cut_match": 0.245,
                 # The whole frame's flow, and Eq. 4, are computed on a square of this side.
                 "grid": 320,
                 # Φm's band either side of the boundary, on that square: 10 pixels at 854×480.
                 "band": 5,
+                # Whether a cluster's two tracklets are one object, which is kept if either is.
+                "paired": True,
                 # Clusters whose masks hold this share of each other are one object; 2 is never.
                 "agreement": 0.5,
             },
@@ -111,6 +116,8 @@ def get_config() -> ConfigDict:
                 # Eq. 1: γs and γt.
                 "spatial": 3.5,
                 "temporal": 1.0,
+                # The factor on edges that leave Rt. Eq. 1 has no such edges.
+                "border": 1.0,
                 # An SVM's score s gives the probability sigmoid(slope · s).
                 "slope": 4.0,
                 # Φl spreads over this many times the shifted mask's area,
@@ -128,6 +135,8 @@ def get_config() -> ConfigDict:
                 "scope": "video",
                 # A tracklet of fewer frames is no node, unless its video has no longer one.
                 "shortest": 20,
+                # Whether similarities, and each term of Eq. 4, are min-max scaled over the class.
+                "scaled": True,
                 # Eq. 3: ε.
                 "opening_cost": 3.0,
                 # Eq. 4: λo, λm and λs.
@@ -140,6 +149,8 @@ def get_config() -> ConfigDict:
                 "gain_ratio": 0.8,
                 # The least normalised gain G that re-ranking keeps.
                 "threshold": 0.85,
+                # Whether it spares the best tracklet of each of a video's tags, or main classes.
+                "spare": True,
                 # The least Φo of an untagged tracklet whose class is in one video only, and of
                 # any tracklet that --keep=all adds.
                 "confident": 0.7,
@@ -165,7 +176,9 @@ def check(config: ConfigDict) -> None:
         "appearance.superpixels appearance.colour_cost appearance.cnn_cost "
         "select.group_bandwidth",
     )
-    at_least(0).check(config, "seed track.reach crf.spatial crf.iterations select.budget")
+    at_least(0).check(
+        config, "seed track.reach crf.spatial crf.border crf.iterations select.budget"
+    )
     if config.class_free:
         fst.check(config.fst, "fst.")
         if config.segments.fcn or config.segments.classes:

@@ -22,7 +22,7 @@ _LEVELS = Rule(
 def get_config() -> ConfigDict:
     """Returns a fresh copy of the settings."""
     shared = fst.get_config()
-    # Eq. 6: prior_weight is λₒ, and the other two weights are λₚ.
+    # Eq. 6: prior_weight is λₒ. The other two are 2λₚ, since its sum meets each edge twice.
     shared.spacetime.update(prior_weight=1.0, spatial_weight=0.25, temporal_weight=0.25)
     shared.spacetime.update(edges="wang", superpixels=3000)
     # Here the flow only links superpixels, so a coarse one will do.
@@ -37,10 +37,12 @@ def get_config() -> ConfigDict:
             # Seconds between keyframes, which alone have proposals. 0 takes every frame.
             "interval": 0.08,
             # The longer side, in pixels, of the frames that proposals and crops are taken from.
+            # 0 leaves frames as they are.
             "frame_side": 854,
             # Masks, maps, flow and trackers see the frame stretched to a square of this side.
             "canvas": 320,
             # A frame whose detail there matches the previous frame's less than this starts a shot.
+            # With −1, none does.
             "cut_match": 0.33,
             "proposals": {
                 # SAM 2.1's size, "tiny" or "small", and the side of its square input.
@@ -78,8 +80,14 @@ def get_config() -> ConfigDict:
                 "batch": 4,
             },
             "regions": {
-                # A proposal's weight in Eq. 1 is s · c to this power.
+                # A proposal's confidence is c times s to this power: 1 is s̃, and 0 is c alone.
+                "score_power": 1.0,
+                # Its weight in Eq. 1 is its confidence to this power.
                 "power": 3.0,
+                # Whether the map is scaled until the heaviest proposal gives 1, and clipped there.
+                "rescale": True,
+                # Whether a new proposal's confidence is multiplied by the best that was pooled.
+                "inherit": True,
                 # The levels, below 1, at which the pooled map is cut into new proposals.
                 "thresholds": (0.3, 0.5, 0.7, 0.9),
                 # The most components kept at a level, largest first.
@@ -92,6 +100,8 @@ def get_config() -> ConfigDict:
                 "enabled": True,
                 # A tracker absorbs the proposals whose boxes have this IoU with its own.
                 "overlap": 0.5,
+                # Whether Φ is a share of that of the track with the greatest total.
+                "relative": True,
                 # A track of one keyframe is dropped unless its Φ reaches this. Above 1, all are.
                 "lone_confidence": 0.7,
                 # A tracker stops after this many seconds in which it has absorbed nothing.
@@ -113,9 +123,12 @@ def get_config() -> ConfigDict:
                 # λ in Eq. 4.
                 "confidence_weight": 10.0,
                 # A track is kept too if its F has a greater cosine than this with a chosen one's.
+                # Above 1, none is.
                 "likeness": 0.65,
             },
             "carry": {
+                # Whether maps are carried across the keyframes that a track skips, too.
+                "gaps": True,
                 # The arguments of `dense_flow` for carrying maps between keyframes.
                 "flow": {"level": 1, "stride": 3, "refinements": 1},
                 # The side of the square over which a warp's error is averaged, in pixels.
@@ -133,7 +146,8 @@ def check(config: ConfigDict) -> None:
     one_of(*sam2.PUBLISHED).check(config, "proposals.network")
     one_of("video", "collection").check(config, "selection.scope")
     multiple_of(sam2.SIZE_MULTIPLE).check(config, "proposals.side")
-    at_least(64).check(config, "frame_side canvas")
+    at_least(64).check(config, "canvas")
+    Rule("0, or at least 64", lambda x: x == 0 or x >= 64).check(config, "frame_side")
     _GRID.check(config, "proposals.grid")
     _LEVELS.check(config, "regions.thresholds")
     SHARE.check(config, "proposals.overlap mining.overlap")
@@ -146,7 +160,7 @@ def check(config: ConfigDict) -> None:
     at_least(0).check(
         config,
         "seed interval flow.level flow.refinements scoring.rim_penalty scoring.spare "
-        "classifier.margin classifier.doubt regions.smallest mining.patience "
+        "classifier.margin classifier.doubt regions.score_power regions.smallest mining.patience "
         "carry.flow.level carry.flow.refinements",
     )
     fst.check_spacetime(config.spacetime)

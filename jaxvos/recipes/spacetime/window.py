@@ -17,10 +17,11 @@ from jaxvos.vision.batching import bucket, pad
 
 _COLOURS = 256**3
 _LINKS, _EDGES = 8, 2  # For each node, in the smallest padded lists of links and of edges.
+_FRAMES = 48  # The least T, unless `config.window` is less.
 
 
 class Window:
-    """Up to T = `config.window` frames of N = `config.superpixels` nodes, padded to just that.
+    """Up to `config.window` frames, padded to T frames of N = `config.superpixels` nodes.
 
     Args:
         graphs: Of consecutive frames.
@@ -47,7 +48,7 @@ class Window:
 
     def stack(self, arrays: Sequence[np.ndarray]) -> np.ndarray:
         """Returns one array for each frame, stacked and padded to T."""
-        return pad(np.stack(arrays), self._config.window)
+        return pad(np.stack(arrays), min(bucket(len(arrays), _FRAMES), self._config.window))
 
     def links(self) -> Links:
         """Returns where the flow takes each frame's superpixels."""

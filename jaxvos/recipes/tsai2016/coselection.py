@@ -65,7 +65,7 @@ def co_select(
     for members in graphs.values():
         _run_algorithm(members, tagged, config)
     for own, is_tagged in zip(nodes, tagged, strict=True):
-        chosen = re_rank(ranked(own), is_tagged, config.threshold)
+        chosen = re_rank(ranked(own), is_tagged, config)
         for node in own:
             is_confident = node.tracklet.objectness >= config.confident
             node.kept = node in chosen or (keep_all and is_confident)
@@ -77,17 +77,18 @@ def ranked(nodes: Sequence[Node]) -> list[Node]:
     return sorted((node for node in nodes if node.kept), key=lambda n: (n.rank, n.gain))[::-1]
 
 
-def re_rank(picks: Sequence[Node], tagged: bool, threshold: float) -> list[Node]:
-    """Returns those of a video's `ranked` picks whose G passes, and the best of its main classes.
+def re_rank(picks: Sequence[Node], tagged: bool, config: FrozenConfigDict) -> list[Node]:
+    """Returns those of a video's `ranked` picks whose G passes.
 
-    Those are its tags. Without tags, they are the classes of its best pick and of its largest,
-    since a bystander of a rare class has G = 1.
+    `config.spare` adds the best of each main class. Those are its tags. Without tags, they are the
+    classes of its best pick and of its largest, since a bystander of a rare class has G = 1.
     """
     best = {pick.group: pick for pick in reversed(picks)}
     if picks and not tagged:
         largest = max(picks, key=lambda pick: pick.tracklet.area)
         best = {pick.group: best[pick.group] for pick in (picks[0], largest)}
-    return [pick for pick in picks if pick.rank >= threshold or pick in best.values()]
+    spared = list(best.values()) if config.spare else []
+    return [pick for pick in picks if pick.rank >= config.threshold or pick in spared]
 
 
 def group_by_features(videos: Sequence[Sequence[Node]], bandwidth: float) -> None:
@@ -128,10 +129,13 @@ def _run_algorithm(nodes: Sequence[Node], tagged: Sequence[bool], config: Frozen
 def _gains(
     features: jax.Array, terms: jax.Array, valid: jax.Array, config: FrozenConfigDict
 ) -> jax.Array:
-    """Returns each node's H: Eq. 3's Σw − ε, plus δ times Eq. 4, each quantity scaled to [0, 1]."""
-    similarity = ops.similarity_matrix(features, features)
-    similarity = ops.min_max_scale(similarity, valid=valid & valid[:, None])
+    """Returns each node's H: Eq. 3's Σw − ε, plus δ times Eq. 4. Padding must be 0."""
+
+    def scale(values: jax.Array, valid: jax.Array) -> jax.Array:
+        return ops.min_max_scale(values, valid=valid) if config.scaled else values
+
+    similarity = scale(ops.similarity_matrix(features, features), valid & valid[:, None])
     weights = config.objectness, config.motion, config.shape
-    scaled = (ops.min_max_scale(term, valid=valid) for term in jnp.unstack(terms, axis=1))
+    scaled = (scale(term, valid) for term in jnp.unstack(terms, axis=1))
     unary = sum(weight * term for weight, term in zip(weights, scaled, strict=True))
     return similarity.sum(1) - config.opening_cost + config.unary * unary

@@ -48,7 +48,7 @@ def energy(
     )
     allowed = search_region(distance, colour_odds, config)
     unary = unary.at[1].set(jnp.where(allowed, unary[1], jnp.inf))
-    return ops.PottsEnergy(unary, ops.contrast_weights(canvas.image, strength=config.spatial))
+    return ops.PottsEnergy(unary, spatial_term(canvas.image, allowed, config))
 
 
 def start_energy(
@@ -70,6 +70,15 @@ def location_term(distance: jax.Array, config: FrozenConfigDict) -> jax.Array:
     depth = relative_depth(distance <= dilation_radius(distance, config.location_area))
     depth = jnp.clip(depth, config.location_floor, 1 - config.location_floor)
     return -jnp.log(jnp.stack([1 - depth, depth]))
+
+
+def spatial_term(image: jax.Array, region: jax.Array, config: FrozenConfigDict) -> ops.SpatialEdges:
+    """Returns γs · V, times `config.border` on the edges that are not within the region."""
+    right, down = ops.contrast_weights(image, strength=config.spatial)
+    return ops.SpatialEdges(
+        right * jnp.where(region[:, :-1] & region[:, 1:], 1, config.border),
+        down * jnp.where(region[:-1] & region[1:], 1, config.border),
+    )
 
 
 def temporal_term(image: jax.Array, previous: Previous) -> jax.Array:

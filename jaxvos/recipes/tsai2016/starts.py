@@ -28,7 +28,7 @@ def choose_starts(found: VideoSegments, config: FrozenConfigDict) -> list[tuple[
     named.sort(key=lambda item: _total_area(item[1]), reverse=True)
 
     key = jax.random.fold_in(jax.random.key(config.seed), found.checksum)
-    chosen, reach = [], config.track.reach
+    chosen, reach = [], min(config.track.reach, found.frames.stop)
     load: Counter[int] = Counter()  # How many clusters may be tracked on each frame.
     for i, (name, cluster) in enumerate(named):
         starts = draw_starts(jax.random.fold_in(key, i), cluster, config.starts.gap)
@@ -50,7 +50,7 @@ def largest_clusters(segments: Sequence[Segment], config: FrozenConfigDict) -> l
     labels = cluster_labels(np.stack([s.histogram for s in segments]), config.bandwidth)
     clusters = [list(itertools.compress(segments, labels == k)) for k in np.unique(labels)]
     clusters.sort(key=lambda c: (len(c), _total_area(c)), reverse=True)
-    held = np.cumsum([len(cluster) for cluster in clusters])
+    held = np.cumsum([len(cluster) if config.by_segments else 1 for cluster in clusters])
     return clusters[: np.searchsorted(held / held[-1], config.kept) + 1]
 
 

@@ -26,7 +26,7 @@ class Tracklet(NamedTuple):
 
     Attributes:
         class_name: Its category.
-        object_id: In its video, shared with the other direction's tracklet.
+        object_id: In its video. With `track.paired`, the other direction's tracklet shares it.
         length: Its number of frames.
         feature: F, (448,).
         objectness: Φo.
@@ -57,6 +57,9 @@ def make_tracklets(
     orders = [forwards, forwards[::-1]] if config.tracking else [forwards]
     clusters = list(zip(*(track_clusters(clip, o, starts, config) for o in orders), strict=True))
     names = [name for name, _ in chosen]
+    if not config.track.paired:
+        names = [name for name in names for _ in orders]
+        clusters = [(track,) for tracks in clusters for track in tracks]
     ids = identify(names, [join(tracks) for tracks in clusters], config.track.agreement)
     tracklets = []
     objects: dict[int, list[Track]] = defaultdict(list)

@@ -11,11 +11,18 @@ from ml_collections import FrozenConfigDict
 
 from jaxvos.models import vgg
 from jaxvos.models.pretrained import Pretrained
+from jaxvos.recipes.base import Clip
 from jaxvos.recipes.wang2017.regions import box_of
 from jaxvos.vision import windows
 from jaxvos.vision.batching import concatenate, in_batches
+from jaxvos.vision.frames import scale_to
 
 _SIDE = 224
+
+
+def frame_size(clip: Clip, config: FrozenConfigDict) -> tuple[int, int]:
+    """Returns the width and height of the frames that proposals and crops are taken from."""
+    return scale_to(clip.size, config.frame_side or max(clip.size))
 
 
 def classify(crops: Iterable[np.ndarray], config: FrozenConfigDict) -> tuple[np.ndarray, ...]:

@@ -19,17 +19,17 @@ def confidence_maps(
     """Yields one tag's map on each frame's canvas.
 
     Keyframes pool the tracks' regions by Eq. 1, and the flow carries their maps to the frames in
-    between. A keyframe without regions is such a frame if a track spans it, and is empty otherwise.
-    Each shot starts and ends on a keyframe, and no track spans a cut, so no map crosses one.
+    between. A keyframe without regions is empty or, with `carry.gaps`, such a frame if a track
+    spans it. Each shot starts and ends on a keyframe, and no track or map crosses a cut.
     """
     regions, spanned = collections.defaultdict(list), np.zeros(len(clip.times), bool)
     for track in tracks:
-        spanned[track[0].frame : track[-1].frame] = True
+        spanned[track[0].frame : track[-1].frame] = config.carry.gaps
         for region in track:
             regions[region.frame].append(region)
     anchors = [number for number in keyframes if number in regions or not spanned[number]]
     carry, empty = config.carry, np.zeros((config.canvas, config.canvas), np.float32)
-    maps = (pooled(regions[n], config.regions.power) if n in regions else empty for n in anchors)
+    maps = (pooled(regions[n], config.regions) if n in regions else empty for n in anchors)
 
     def sources(run: Sequence[np.ndarray], confidence: np.ndarray) -> list[Source]:
         """Returns a run's first frame and its map, as seen from each later frame but the last."""

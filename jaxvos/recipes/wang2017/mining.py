@@ -59,19 +59,19 @@ def mine(
             tracks.append(track)
     return [
         track
-        for track, confidence in zip(tracks, confidences(tracks), strict=True)
+        for track, confidence in zip(tracks, confidences(tracks, config.relative), strict=True)
         if track[-1].frame > track[0].frame or confidence >= config.lone_confidence
     ]
 
 
-def confidences(tracks: Sequence[Track]) -> np.ndarray:
-    """Returns Φ: each track's mean confidence, as a share of the best track's and 1 at most.
+def confidences(tracks: Sequence[Track], relative: bool) -> np.ndarray:
+    """Returns Φ: each track's mean confidence, if `relative` as a share of the best's, up to 1.
 
     The best has the greatest total, so one lucky frame does not set the standard for the rest.
     """
     totals = np.array([sum(region.confidence for region in track) for track in tracks])
     means = totals / [len(track) for track in tracks]
-    return np.minimum(means / (means[totals.argmax()] or 1), 1) if tracks else means
+    return np.minimum(means / (means[totals.argmax()] or 1), 1) if tracks and relative else means
 
 
 def _absorb(track: Track, box: np.ndarray, left: list[Region], overlap: float) -> list[Region]:

@@ -98,7 +98,8 @@ class Wang2017:
                 found[classes] = tracks = self._tracks(clip, keyframes, tag)
                 spans = [(track[0].frame, track[-1].frame) for track in tracks]
                 features = self._features(clip, tracks, tag)
-                summary[classes] = Candidates(name, best, spans, features, confidences(tracks))
+                phi = confidences(tracks, config.mining.relative)
+                summary[classes] = Candidates(name, best, spans, features, phi)
         return summary, ([keyframe.number for keyframe in keyframes], found)
 
     def select(
@@ -130,7 +131,8 @@ class Wang2017:
     def _tracks(self, clip: Clip, keyframes: Sequence[Keyframe], tag: int) -> list[Track]:
         """Returns the tracks of §2.2. Without mining, each scored proposal is one."""
         config = self._config
-        pool = {k.number: k.rescored(tag, config.classifier.doubt) for k in keyframes}
+        power, doubt = config.regions.score_power, config.classifier.doubt
+        pool = {k.number: k.rescored(tag, power, doubt) for k in keyframes}
         if not config.mining.enabled:
             return [[region] for regions in pool.values() for region in regions]
         pool = {number: regenerate(regions, config.regions) for number, regions in pool.items()}

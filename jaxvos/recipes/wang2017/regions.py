@@ -17,7 +17,7 @@ _pool_masks = jax.jit(ops.pool_masks)
 
 
 class Region(NamedTuple):
-    """A proposal for one tag, on a frame's canvas. Its confidence is in the units of s · c."""
+    """A proposal for one tag, on a frame's canvas."""
 
     frame: int
     box: np.ndarray
@@ -39,31 +39,32 @@ def box_of(mask: np.ndarray) -> np.ndarray:
     return windows.mask_box(mask, np.array([0, 0, 1, 1]))
 
 
-def pooled(regions: Sequence[Region], power: float) -> np.ndarray:
+def pooled(regions: Sequence[Region], config: FrozenConfigDict) -> np.ndarray:
     """Returns the map of Eq. 1 for one frame's regions, each weighted by its confidence to a power.
 
-    The map is scaled until the heaviest region alone gives 1, and is clipped there.
+    With `config.rescale`, it is scaled until the heaviest region alone gives 1, and clipped there.
     """
     size = bucket(len(regions), 16)
     masks = pad(np.stack([region.mask.array() for region in regions]), size)
     confidence = pad(np.array([region.confidence for region in regions], np.float32), size)
-    weights = (confidence / (confidence.max() or 1)) ** power
-    return np.minimum(np.asarray(_pool_masks(masks, weights)) * weights.sum(), 1)
+    weights = (confidence / (confidence.max() or 1)) ** config.power
+    scale = weights.sum() if config.rescale else 1
+    return np.minimum(np.asarray(_pool_masks(masks, weights)) * scale, 1)
 
 
 def regenerate(regions: Sequence[Region], config: FrozenConfigDict) -> list[Region]:
     """Returns the new proposals of §2.2: components of a frame's pooled map, at rising thresholds.
 
-    Each takes the map's mean within it, brought back to the units of the confidences that were
-    pooled. So on a frame where nothing looks like the tag, even the best region is weak.
+    Each takes the map's mean within it. `config.inherit` brings that back to the units that were
+    pooled, so that on a frame where nothing looks like the tag, even the best region is weak.
     """
     if not regions:
         return []
-    confidence, thresholds = pooled(regions, config.power), np.array(config.thresholds)
+    confidence, thresholds = pooled(regions, config), np.array(config.thresholds)
     cut = jax.device_get(level_regions(confidence, thresholds, count=config.per_threshold))
     large = cut.areas > config.smallest * confidence.size
-    best = max(region.confidence for region in regions)
+    unit = max(region.confidence for region in regions) if config.inherit else 1
     return [
-        Region.of(regions[0].frame, mask, best * mean ** (1 / config.power))
+        Region.of(regions[0].frame, mask, unit * mean ** (1 / config.power))
         for mask, mean in zip(cut.masks[large], cut.confidence[large], strict=True)
     ]

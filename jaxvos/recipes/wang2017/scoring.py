@@ -11,13 +11,13 @@ from ml_collections import FrozenConfigDict
 from jaxvos import ops
 from jaxvos.recipes.base import Clip
 from jaxvos.recipes.fst.motion import inside_map
-from jaxvos.recipes.wang2017.classifier import classify, proposal_crops
+from jaxvos.recipes.wang2017.classifier import classify, frame_size, proposal_crops
 from jaxvos.recipes.wang2017.proposals import Proposals, Proposer, on_canvas
 from jaxvos.recipes.wang2017.regions import Region
 from jaxvos.vision.batching import bucket, pad
 from jaxvos.vision.camera import residual_flow
 from jaxvos.vision.flow import dense_flow
-from jaxvos.vision.frames import Frame, scale_to, with_flow, with_neighbours
+from jaxvos.vision.frames import Frame, with_flow, with_neighbours
 
 Classes = tuple[int, ...]
 """A tag's ImageNet classes. Synonyms share them, so they are the tag's identity."""
@@ -40,10 +40,10 @@ class Keyframe(NamedTuple):
     confidences: np.ndarray
     checksum: int
 
-    def rescored(self, tag: int, offset: float) -> list[Region]:
-        """Returns the regions with the confidence s · (c + offset) for one of the tags."""
+    def rescored(self, tag: int, power: float, offset: float) -> list[Region]:
+        """Returns the regions with the confidence s^power · (c + offset) for one of the tags."""
         scores = np.array([region.confidence for region in self.regions], np.float32)
-        weights = ops.rescore(scores, self.confidences[tag] + offset).tolist()
+        weights = ops.rescore(scores**power, self.confidences[tag] + offset).tolist()
         return [r._replace(confidence=w) for r, w in zip(self.regions, weights, strict=True)]
 
 
@@ -61,7 +61,7 @@ def with_motion(
 
     Keyframes are the `sample_frames`, and the two ends of each shot.
     """
-    size, side = scale_to(clip.size, config.frame_side), config.canvas
+    size, side = frame_size(clip, config), config.canvas
     numbers = range(max(after, 0), len(clip.times))
     sampled = sample_frames(clip.times, config.interval)
     frames = with_flow(

@@ -10,10 +10,9 @@ from ml_collections import FrozenConfigDict
 
 from jaxvos import ops
 from jaxvos.recipes.base import Clip
-from jaxvos.recipes.wang2017.classifier import classify, warped_crop
+from jaxvos.recipes.wang2017.classifier import classify, frame_size, warped_crop
 from jaxvos.recipes.wang2017.regions import Track
 from jaxvos.vision.batching import bucket, pad
-from jaxvos.vision.frames import scale_to
 from jaxvos.vision.greedy import maximise
 
 _track_feature = jax.jit(ops.tracklet_features)
@@ -22,7 +21,8 @@ _similarity = jax.jit(ops.similarity_matrix)
 
 def sample(track: Track, count: int) -> Track:
     """Returns up to `count` of a track's proposals, spread along it."""
-    places = np.unique(((np.arange(count) + 0.5) * len(track) / count).astype(int))
+    count = min(count, len(track))
+    places = ((np.arange(count) + 0.5) * len(track) / count).astype(int)
     return [track[place] for place in places]
 
 
@@ -32,8 +32,8 @@ def describe(clip: Clip, tracks: Sequence[Track], config: FrozenConfigDict) -> l
     for index, samples in enumerate(tracks):
         for frame, box, *_ in samples:
             boxes[frame].append((index, box))
-    frames, size = sorted(boxes), config.selection.samples
-    images = zip(frames, clip.frames(frames, scale_to(clip.size, config.frame_side)), strict=True)
+    frames, size = sorted(boxes), bucket(max(map(len, tracks)), 3)
+    images = zip(frames, clip.frames(frames, frame_size(clip, config)), strict=True)
     margin = config.classifier.margin
     crops = (warped_crop(image, box, margin) for n, image in images for _, box in boxes[n])
     _, fc6 = classify(crops, config)
@@ -46,7 +46,8 @@ def choose(features: np.ndarray, confidences: np.ndarray, config: FrozenConfigDi
     """Returns what each track adds to Eq. 5, given its F and Φ. Dropped tracks have negative gains.
 
     Eq. 5 is maximised greedily. A track that is much like a chosen one has little left to add, but
-    it may be all that there is of the object on its frames. So it is kept, at a gain of 0.
+    it may be all that there is of the object on its frames. So one whose cosine with it is
+    over `config.likeness` is kept, at a gain of 0.
     """
     count = len(features)
     padded = pad(features.astype(np.float32), bucket(count, 64))

@@ -55,7 +55,7 @@ def test_trackers_stop_at_a_cut(scene, settings):
 def test_a_lucky_frame_does_not_devalue_a_long_track():
     levels = [[0.9], [0.2, 0.6, 0.4], [0.1, 0.1]]
     tracks = [[square(t, 0, 0, 9, c) for t, c in enumerate(track)] for track in levels]
-    np.testing.assert_allclose(confidences(tracks), [1, 1, 0.25])
+    np.testing.assert_allclose(confidences(tracks, relative=True), [1, 1, 0.25])
 
 
 def test_an_empty_pool_has_no_tracks(scene, settings):

@@ -92,13 +92,14 @@ def test_a_crop_is_the_grown_box_within_the_image():
     assert crops[:, -1, -1, :2].tolist() == [[109, 69], [199, 14]]
 
 
-def test_the_heaviest_region_pools_to_one():
+def test_the_heaviest_region_pools_to_one(settings):
+    plain, squared = (settings({"regions.power": power}).regions for power in (1.0, 2.0))
     masks = rectangle(0, 0, 20, 20), rectangle(10, 0, 30, 20), rectangle(25, 0, 40, 20)
     regions = [Region.of(0, *pair) for pair in zip(masks, [0.4, 0.2, 0.1], strict=True)]
-    row = pooled(regions, 1)[5, [5, 15, 22, 27, 35, 50]]
+    row = pooled(regions, plain)[5, [5, 15, 22, 27, 35, 50]]
     np.testing.assert_allclose(row, [1, 1, 0.5, 0.75, 0.25, 0], atol=1e-6)
-    assert pooled(regions, 2)[5, 22] == pytest.approx(0.25)
-    assert not pooled([Region.of(0, masks[0], 0.0)], 1).any()
+    assert pooled(regions, squared)[5, 22] == pytest.approx(0.25)
+    assert not pooled([Region.of(0, masks[0], 0.0)], plain).any()
 
 
 def test_rising_thresholds_part_two_objects_that_a_weak_proposal_joins(settings):
