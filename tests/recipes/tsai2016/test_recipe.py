@@ -19,6 +19,7 @@ from jaxvos.models import fcn
 from jaxvos.recipes.tsai2016 import Tsai2016, segmenters, tracking
 from jaxvos.runner.frames import Frames
 from jaxvos.runner.store import WorkStore
+from tools import experiments
 
 CLASSES = ("background", "airplane", "Red ball")
 SMALL = {
@@ -101,6 +102,16 @@ def test_variants(with_fcn, changes):
     video, truth = drawn(RED)
     result = run(with_fcn(**changes), video)["video"]
     assert len(result.objects) == 1
+    assert worst_overlap(result, truth > 0) > 0.85
+
+
+def test_the_published_config_runs_and_each_direction_is_an_object(with_fcn, tmp_path):
+    config = experiments.load("tsai2016_published", {"segments.fcn": str(tmp_path / "weights")})
+    sizes = {name: SMALL[name] for name in SMALL.keys() - {"segments.stride", "track.cut_match"}}
+    config.update_from_flattened_dict(sizes | {"track.smallest": 0.6})
+    video, truth = drawn(RED, frames=5)
+    result = run(Tsai2016(config), video)["video"]
+    assert [o.class_name for o in result.objects] == ["Red ball"] * 2
     assert worst_overlap(result, truth > 0) > 0.85
 
 

@@ -12,6 +12,7 @@ from jaxvos.recipes.wang2017.confidence import confidence_maps
 from jaxvos.runner.frames import Frames
 from jaxvos.runner.packing import pack
 from jaxvos.runner.store import WorkStore
+from tools import experiments
 
 
 def tints(pixels):
@@ -73,6 +74,15 @@ def test_a_tag_gives_its_object_only(segment, scene, changes, length):
     names, masks = segment(frames[:length], ["bird"], changes)
     assert names == ["bird"]
     assert iou(masks == 1, labels[:length] == 1) > 0.9
+
+
+def test_the_published_config_runs(vgg, scene):
+    small = {"canvas": "96", "spacetime.side": "96", "spacetime.superpixels": "400"}
+    method = Wang2017(experiments.load("wang2017_published", small), propose)
+    frames, labels = (array[:4] for array in scene)
+    result = jaxvos.segment(frames, recipe=method, classes="bird", progress=False)["video"]
+    assert [each.class_name for each in result.objects] == ["bird"]
+    assert iou(np.asarray(result.masks) == 1, labels == 1) > 0.9
 
 
 def test_a_tag_that_is_never_recognised_has_no_object(segment, scene):
@@ -163,6 +173,7 @@ def test_bad_tags_are_refused_before_any_work(monkeypatch, scene, classes, messa
     [
         ("scoring.limit", 0),
         ("seed", -1),
+        ("frame_side", 10),
         ("proposals.side", 500),
         ("proposals.grid", (8,)),
         ("regions.thresholds", ()),
