@@ -14,7 +14,7 @@ from jaxvos.io.excerpt import Excerpt, Sampling
 from jaxvos.recipes import registry
 from jaxvos.recipes.base import Clip, Keep, Recipe
 from jaxvos.results import Results
-from jaxvos.runner.executors import Executor, Local
+from jaxvos.runner.executors import Executor, Local, default_workers
 from jaxvos.runner.folder import claim
 from jaxvos.runner.frames import Frames
 from jaxvos.runner.inputs import PathLike, Source, Sources, check_keep, gather
@@ -38,6 +38,7 @@ def segment(
     frame_rate: float | None = None,
     out: PathLike | None = None,
     overlays: bool = True,
+    workers: int | None = None,
     scheduler: str | None = None,
     progress: bool = True,
 ) -> Results:
@@ -61,6 +62,8 @@ def segment(
         out: A folder for the command line's files. Work that earlier calls have left there is not
             repeated. Without one, the masks stay in memory.
         overlays: Whether `out` gets overlay videos.
+        workers: How many videos this machine works on at once. Results do not depend on it. The
+            default suits its cores and memory; with your own `recipe`, it is one for each device.
         scheduler: The address of a Dask scheduler, whose workers then do the work on each video.
             They must see `out` and the videos at the same paths.
         progress: Whether to show progress on standard error.
@@ -83,12 +86,15 @@ def segment(
         raise UsageError(
             "a scheduler needs an address, and an output folder that its workers share"
         )
+    if workers is not None and not (isinstance(workers, int) and workers >= 1):
+        raise UsageError(f"workers must be a whole number from 1, not {workers!r}")
     sampling = Sampling(fps, start, end)
     settings = None
     if recipe is None:
         loaded_config = configs.load(config)
         settings = json.loads(loaded_config.to_json_best_effort())
         recipe = registry.build(loaded_config)
+        workers = workers or default_workers()
     collection, passed_over, unreadable = gather(videos, out, frame_rate)
     if sampling != Sampling():
         collection = [Excerpt(video, sampling) for video in collection]
@@ -101,9 +107,9 @@ def segment(
 
             client = stack.enter_context(cluster.connect(scheduler))
         folder = None if out is None else stack.enter_context(claim(out, overlays=overlays))
-        executor: Executor = (
-            cluster.Cluster(client, recipe, folder.work) if scheduler and folder else Local(recipe)
-        )
+        executor: Executor = Local(recipe, workers)
+        if scheduler and folder:
+            executor = cluster.Cluster(client, recipe, folder.work)
         run = Run(executor, progress=progress)
         run.open(collection, hashed=folder is not None)
         results = run.results

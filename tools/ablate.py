@@ -24,9 +24,9 @@ from jaxvos.io import Video, find_videos, read_mask
 from jaxvos.models.tracker import Sam2Tracker
 from jaxvos.recipes.base import Choice
 from jaxvos.recipes.default import Default, Detections, MaskTracker, Prompt, Tracklet, kinds
-from jaxvos.recipes.default.discover import Timeline
 from jaxvos.recipes.default.prominence import prominence
 from jaxvos.recipes.default.relations import relate
+from jaxvos.recipes.default.timeline import Timeline
 from jaxvos.runner.frames import Frames
 from jaxvos.runner.store import WorkStore
 from jaxvos.vision import windows

@@ -13,7 +13,8 @@ def _define(values: flags.FlagValues) -> None:
     flags.DEFINE_string(
         "config",
         "default",
-        "default, quality, tsai2016, wang2017, fst or a file. --config.FIELD=VALUE sets a field.",
+        "default, fast, quality, tsai2016, wang2017, fst or a file. "
+        "--config.FIELD=VALUE sets a field.",
         flag_values=values,
     )
     flags.DEFINE_string(
@@ -34,6 +35,9 @@ def _define(values: flags.FlagValues) -> None:
         "frame_rate", None, "The frames a second of folders and raw streams.", flag_values=values
     )
     flags.DEFINE_bool("overlays", True, "Whether to write overlay videos.", values)
+    flags.DEFINE_integer(
+        "workers", None, "Videos at once. The default suits the machine.", flag_values=values
+    )
     flags.DEFINE_string("scheduler", None, "The address of a Dask scheduler to work on.", values)
 
 
@@ -56,6 +60,7 @@ def _main(call: Call) -> int:
         frame_rate=call.flags.frame_rate,
         out=call.flags.out,
         overlays=call.flags.overlays,
+        workers=call.flags.workers,
         scheduler=call.flags.scheduler,
     )
     return summarise(results, call.flags.out)

@@ -1,4 +1,4 @@
-"""The fast recipe: detections on sampled frames, SAM 2 on keyframes, and flow between them."""
+"""The default recipe: detections on sampled frames, SAM 2 on keyframes, and flow between them."""
 
 import json
 from pathlib import Path
@@ -25,8 +25,14 @@ def get_config() -> ConfigDict:
             "scan": {
                 # The detector's input, width and height; the one nearest in shape is used.
                 "sizes": ((576, 320), (448, 416), (320, 576)),
-                # Seconds between detector runs, at least.
+                # Whether to run no network and no flow on frames that have not changed.
+                "gate": True,
+                # Seconds between sampled frames, at least.
                 "interval": 0.24,
+                # The detector skips a sample within so many seconds of its last run, if nothing new
+                # moves and the flow has explained the objects to within `warp_error` grey levels.
+                "patience": 0.4,
+                "warp_error": 25.0,
                 # A frame whose detail matches the previous frame's less than this starts a shot.
                 "cut_match": 0.4,
                 # Less confident detections are dropped.
@@ -63,7 +69,7 @@ def get_config() -> ConfigDict:
                 "confident": 0.93,
             },
             "name": {
-                # The vocabulary sees so many views of each tracklet that has this much prominence.
+                # The vocabulary sees up to so many views of each tracklet of this much prominence.
                 # With no views it is not loaded: the detector's names stand, and nothing is sought.
                 "views": 3,
                 "prominence": 0.1,
@@ -97,8 +103,8 @@ def get_config() -> ConfigDict:
                 # Frames that it remembers, the prompted one included, and their object pointers.
                 "memories": 3,
                 "pointers": 8,
-                # Grey levels that the flow may fail to explain from one keyframe to the next,
-                # as the root of the sum of each frame's square.
+                # Grey levels that the flow may fail to explain from one keyframe to the next, as
+                # the root of the sum of each frame's square. It is less the more a shape changes.
                 "warp_error": 15.0,
                 # Frames between the keyframes that are added for that reason, at least.
                 "min_gap": 1,
@@ -115,15 +121,18 @@ def get_config() -> ConfigDict:
             },
             "paint": {
                 # The canvas's side, and its window's margin, as for tracking.
-                "side": 384,
-                "margin": 0.2,
+                "side": 288,
+                "margin": 0.15,
+                # The side of the canvas on which the flow is found and masks are warped.
+                "warp_side": 192,
                 # Added to SAM 2's logits, which fall short on thin parts and where objects meet.
                 "bias": 0.5,
                 # The arguments of `vision.flow.dense_flow`.
-                "flow": {"level": 0, "stride": 4, "refinements": 0},
+                "flow": {"level": 0, "stride": 4, "iterations": 25, "refinements": 0},
                 # A warp's weight is 1 / (error_scale + error)², with the error in grey levels.
                 "error_scale": 2.0,
-                # Mean field's pairwise weight and rounds.
+                # Mean field's weights, of the frame's colours and of its edges, and its rounds.
+                "colour": 0.7,
                 "smoothness": 2.0,
                 "iterations": 3,
             },
@@ -136,7 +145,7 @@ def check(config: ConfigDict) -> None:
     dtype_of(config.precision)
     one_of(*sam2.PUBLISHED).check(config, "track.network")
     multiple_of(sam2.SIZE_MULTIPLE).check(config, "track.side")
-    at_least(64).check(config, "working_side paint.side")
+    at_least(64).check(config, "working_side paint.side paint.warp_side")
     Rule(
         "pairs of integers from 64",
         lambda x: len(x) > 0 and all(np.shape(s) == (2,) and np.min(s) >= 64 for s in x),
@@ -150,11 +159,12 @@ def check(config: ConfigDict) -> None:
         "select.opening_cost select.neighbours "
         "select.exemplars track.memories track.pointers track.warp_error track.min_gap "
         "track.coarsest track.windows link.alike link.recall "
-        "paint.error_scale paint.flow.stride name.scale name.tag_odds search.interval",
+        "paint.error_scale paint.flow.stride paint.flow.iterations "
+        "name.scale name.tag_odds search.interval",
     )
     at_least(0).check(
         config,
-        "name.vote name.views search.clicks search.proposals "
+        "scan.patience scan.warp_error name.vote name.views search.clicks search.proposals "
         "track.coast track.margin paint.margin paint.smoothness paint.iterations "
-        "paint.flow.level paint.flow.refinements",
+        "paint.colour paint.flow.level paint.flow.refinements",
     )

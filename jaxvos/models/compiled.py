@@ -29,6 +29,11 @@ def default_device() -> jax.Device:
     return chosen if isinstance(chosen, jax.Device) else jax.local_devices(backend=chosen)[0]
 
 
+def batch_sizes() -> tuple[int, ...]:
+    """Returns the rising sizes to which batches are padded. One input alone keeps a CPU busy."""
+    return (1,) if default_device().platform == "cpu" else (1, 4, 16)
+
+
 def dtype_of(precision: str) -> jnp.dtype:
     """Returns the dtype that a config's `precision` names.
 

@@ -31,8 +31,8 @@ class DetrDetector:
         self._confidence, self._overlap = confidence, overlap
 
     def __call__(self, images: Sequence[np.ndarray]) -> list[Detections]:
-        """Returns each frame's detections. Any number of frames runs the same program."""
-        outputs = jax.device_get([self.network.run(_queries, image) for image in images])
+        """Returns each frame's detections."""
+        outputs = self.network.map(_queries, [(image,) for image in images])
         return [self._keep(image, *output) for image, output in zip(images, outputs, strict=True)]
 
     def _keep(self, image: np.ndarray, *queries: np.ndarray) -> Detections:

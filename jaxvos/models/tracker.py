@@ -10,12 +10,13 @@ from jaxvos.models import sam2
 from jaxvos.models.pretrained import Pretrained
 from jaxvos.vision.tracking import Prompt, TrackedMask
 
+_IOU_SCALE = 0.05
+
 
 class Sam2Tracker:
     """Takes images whose sides are multiples of 32.
 
-    Each image and each object is a call of its own, so that one program serves any number. The
-    calls of a batch are queued together, and the host waits for them once.
+    On an accelerator, the images of a call are one batch, and so are its objects.
 
     Args:
         size: "tiny" or "small".
@@ -32,16 +33,16 @@ class Sam2Tracker:
 
     def encode(self, images: Sequence[np.ndarray]) -> list[sam2.Features]:
         """Returns the features of each uint8 RGB image."""
-        return [self.network.run(_encode, image) for image in images]
+        return self.network.map(_encode, [(image,) for image in images], fetch=False)
 
     def prompt(self, features: sam2.Features, prompts: Sequence[Prompt]) -> list[TrackedMask]:
         """Returns each prompt's mask on one image."""
-        return _as_masks([self._prompt(features, prompt) for prompt in prompts], prompted=True)
+        return _as_masks(self.network.map(_prompt, [*map(_arrays, prompts)], features), True)
 
     def track(self, features: sam2.Features, memories: Sequence[sam2.Bank]) -> list[TrackedMask]:
         """Returns each remembered object's mask on one image."""
-        predictions = [self.network.run(sam2.Sam2.track, features, bank) for bank in memories]
-        return _as_masks(predictions, prompted=False)
+        predictions = self.network.map(_track, [(bank,) for bank in memories], features)
+        return _as_masks(predictions, False)
 
     def remember(
         self,
@@ -51,29 +52,26 @@ class Sam2Tracker:
     ) -> list[sam2.Bank]:
         """Returns each object's memory with its mask added. A prompted mask becomes the anchor."""
         banks = (b or sam2.empty_bank(1, features.image_size, **self._capacity) for b in memories)
-        return [
-            self.network.run(_remember, bank, features, mask.logits, *mask.details)
-            for mask, bank in zip(masks, banks, strict=True)
-        ]
+        rows = [(bank, m.logits, *m.details) for m, bank in zip(masks, banks, strict=True)]
+        return self.network.map(_remember, rows, features, fetch=False)
 
-    def _prompt(self, features: sam2.Features, prompt: Prompt) -> sam2.Prediction:
-        box, on, off, mask = prompt
-        if mask is not None:
-            if any(other is not None for other in (box, on, off)):
-                raise ValueError("a prompt that has a mask takes neither a box nor points")
-            return self.network.run(sam2.Sam2.adopt, features, np.asarray(mask, bool)[None])
-        on, off = (np.reshape([] if xy is None else xy, (1, -1, 2)) for xy in (on, off))
-        labels = np.repeat([[1, 0]], [on.shape[1], off.shape[1]], axis=1)
-        points = sam2.Points(np.hstack([on, off]), labels) if labels.size else None  # type: ignore[arg-type]
-        boxes = None if box is None else np.asarray(box, np.float32)[None]
-        return self.network.run(_prompt, features, boxes, points)
+
+def _arrays(prompt: Prompt) -> tuple[np.ndarray | None, sam2.Points | None, np.ndarray | None]:
+    box, on, off, mask = prompt
+    if mask is not None:
+        if any(other is not None for other in (box, on, off)):
+            raise ValueError("a prompt that has a mask takes neither a box nor points")
+        return None, None, np.asarray(mask, bool)[None]
+    on, off = (np.reshape([] if xy is None else xy, (1, -1, 2)) for xy in (on, off))
+    labels = np.repeat([[1, 0]], [on.shape[1], off.shape[1]], axis=1)
+    points = sam2.Points(np.hstack([on, off]), labels) if labels.size else None  # type: ignore[arg-type]
+    return None if box is None else np.asarray(box, np.float32)[None], points, None
 
 
 def _as_masks(predictions: Sequence[sam2.Prediction], prompted: bool) -> list[TrackedMask]:
-    fetched = jax.device_get([(p.logits, p.iou, p.presence) for p in predictions])
     return [
-        TrackedMask(logits[0], iou.item() * (presence.item() > 0), (prediction, prompted))
-        for (logits, iou, presence), prediction in zip(fetched, predictions, strict=True)
+        TrackedMask(np.asarray(p.logits[0]), p.iou.item() * (p.presence.item() > 0), (p, prompted))
+        for p in predictions
     ]
 
 
@@ -82,15 +80,29 @@ def _encode(model: sam2.Sam2, image: np.ndarray) -> sam2.Features:
 
 
 def _prompt(
-    model: sam2.Sam2, features: sam2.Features, boxes: jax.Array | None, points: sam2.Points | None
+    model: sam2.Sam2,
+    features: sam2.Features,
+    boxes: jax.Array | None,
+    points: sam2.Points | None,
+    masks: jax.Array | None,
 ) -> sam2.Prediction:
+    if masks is not None:
+        return model.adopt(features, masks)
     return model.prompt(features, boxes, points=points)
+
+
+def _track(model: sam2.Sam2, features: sam2.Features, bank: sam2.Bank) -> sam2.Prediction:
+    """Blends the three readings of a mask by their IoUs, which is better than taking the best."""
+    candidates = model.decode(features, bank=bank)
+    weights = jax.nn.softmax(candidates.iou[:, 1:] / _IOU_SCALE)[..., None, None]
+    blend = (weights * candidates.logits[:, 1:]).sum(1)
+    return candidates.choose(ambiguous=True)._replace(logits=blend)
 
 
 def _remember(
     model: sam2.Sam2,
-    bank: sam2.Bank,
     features: sam2.Features,
+    bank: sam2.Bank,
     logits: jax.Array,
     prediction: sam2.Prediction,
     prompted: jax.Array,

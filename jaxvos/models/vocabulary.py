@@ -34,7 +34,7 @@ class SiglipVocabulary:
         """Returns (n, 768) unit vectors. The side is a multiple of 16, and each has one program."""
         if crops.dtype != np.uint8:
             raise TypeError(f"crops must be uint8, not {crops.dtype}")
-        return _unit_rows(jax.device_get([self.network.run(_embed_crop, crop) for crop in crops]))
+        return _unit_rows(self.network.map(_embed_crop, [(crop,) for crop in crops]))
 
     def embed_phrases(self, phrases: Sequence[str]) -> np.ndarray:
         """Returns (n, 768) unit vectors.

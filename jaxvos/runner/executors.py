@@ -2,18 +2,24 @@
 
 import concurrent.futures
 import functools
+import os
 import queue
 import threading
 from collections.abc import Callable, Generator, Mapping
 from typing import Any, Protocol
 
 import jax
+import psutil
 
+from jaxvos.models.compiled import default_device
 from jaxvos.recipes.base import Recipe
 from jaxvos.runner.tasks import Task
 
 Outcomes = Generator[tuple[str, Callable[[], Any]], None, None]
 """Each task's name, and a function that returns its result or raises its error."""
+
+_VIDEO_BYTES = 2 << 30  # Of free memory for each video in hand, which leaves most of it spare.
+_MOST_A_DEVICE = 8  # More threads would only wait for Python's lock.
 
 
 class Executor(Protocol):
@@ -23,19 +29,35 @@ class Executor(Protocol):
         """Yields outcomes in any order. Closing the generator abandons the tasks that are left."""
 
 
+def default_workers() -> int:
+    """Returns how many videos this machine's cores and free memory have room for at once."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    room = psutil.virtual_memory().available // _VIDEO_BYTES
+    devices = jax.local_device_count()
+    return max(min(cores or 1, room, _MOST_A_DEVICE * devices), devices)
+
+
 class Local:
-    """Gives each of this machine's devices one video at a time, each in a thread of its own.
+    """Runs several videos at once, each in a thread of its own, and shares out the devices.
 
     Within `jax.default_device`, it uses that device alone.
+
+    Args:
+        recipe: The threads share it, and so its networks.
+        workers: How many videos. The default is one for each device.
     """
 
-    def __init__(self, recipe: Recipe[Any, Any]) -> None:
-        self._recipe = recipe
+    def __init__(self, recipe: Recipe[Any, Any], workers: int | None = None) -> None:
+        self._recipe, self._workers = recipe, workers
 
     def map(self, tasks: Mapping[str, Task], report: Callable[[str, float], None]) -> Outcomes:
         """Yields outcomes as they come."""
-        devices = jax.local_devices()[: len(tasks)]
-        if len(devices) > 1 and not jax.config.jax_default_device:  # type: ignore[attr-defined]
+        is_chosen = jax.config.jax_default_device  # type: ignore[attr-defined]
+        local = [default_device()] if is_chosen else jax.local_devices()
+        if (count := min(self._workers or len(local), len(tasks))) > 1:
+            # To name the only device would compile each program anew.
+            local = local if is_chosen or len(local) > 1 else [None]
+            devices = [local[i % len(local)] for i in range(count)]
             yield from self._in_threads(tasks, report, devices)
         else:
             for name, task in tasks.items():
@@ -62,7 +84,7 @@ class Local:
             finally:
                 idle.put(device)
 
-        pool = concurrent.futures.ThreadPoolExecutor(len(devices), "jaxvos-device")
+        pool = concurrent.futures.ThreadPoolExecutor(len(devices), "jaxvos-worker")
         try:
             names = {pool.submit(run, name): name for name in tasks}
             for future in concurrent.futures.as_completed(names):

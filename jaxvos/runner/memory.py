@@ -35,15 +35,16 @@ class Memory:
 
 
 def _deflated(job: SegmentJob, recipe: Recipe[Any, Any], report: Report) -> VideoResult:
-    kept, masks = tasks.segment(job, 0, recipe, report)
     packed: list[Compressed] = []
 
-    def passing() -> Iterator[np.ndarray]:
+    def passing(masks: Iterator[np.ndarray]) -> Iterator[np.ndarray]:
         for _, mask in zip(range(len(job.video)), masks, strict=True):
             packed.append(Compressed.of(mask))
             yield mask
 
-    located, read = locate(kept, passing()), functools.partial(_inflate, packed)
+    with job.video.keeping():
+        kept, masks = tasks.segment(job, 0, recipe, report)
+        located, read = locate(kept, passing(masks)), functools.partial(_inflate, packed)
     return result_of(job, located, read, tasks.known_damage(job.video, job.steps))
 
 

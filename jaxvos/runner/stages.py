@@ -158,9 +158,10 @@ class Run:
         bar = bar or Bar(stage, frames, "frame", self._progress)
         with self._timed(stage), contextlib.closing(bar):
             work = {}
-            for name, video in videos.items():
+            # The longest first, so that no worker is left alone with one at the end.
+            for name in sorted(videos, key=lambda name: -frames.get(name, 0)):
                 with self._reported(name):
-                    work[name] = task_of(video)
+                    work[name] = task_of(videos[name])
             with contextlib.closing(self._executor.map(work, bar.report)) as outcomes:
                 for name, result in outcomes:
                     with self._reported(name):

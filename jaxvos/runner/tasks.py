@@ -89,7 +89,8 @@ def discover(
     summary = found.get("summary", missing)
     if summary is missing or found.get("payload", missing) is missing:
         clip = Frames(video, Meter(report, len(video), reading=1.0).read, steps)
-        summary, payload = recipe.discover(clip, tags)
+        with video.keeping():
+            summary, payload = recipe.discover(clip, tags)
         known_damage(video, steps)
         found.put("payload", payload)
         found.put("summary", summary)

@@ -16,7 +16,13 @@ def grey(image: np.ndarray) -> np.ndarray:
 
 
 def dense_flow(
-    source: np.ndarray, target: np.ndarray, *, level: int = 1, stride: int = 4, refinements: int = 0
+    source: np.ndarray,
+    target: np.ndarray,
+    *,
+    level: int = 1,
+    stride: int = 4,
+    iterations: int = 12,
+    refinements: int = 0,
 ) -> np.ndarray:
     """Returns, for each pixel of one grey image, the step to its match in another.
 
@@ -25,11 +31,13 @@ def dense_flow(
         target: Of the same size.
         level: The finest level of the pyramid that is searched; each level halves the size.
         stride: Pixels between the 8×8 patches that are matched.
+        iterations: Steps of gradient descent for each patch, at most.
         refinements: Rounds of variational refinement on each level.
     """
     search = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
     search.setFinestScale(level)
     search.setPatchStride(stride)
+    search.setGradientDescentIterations(iterations)
     search.setVariationalRefinementIterations(refinements)
     return search.calc(source, target, None)  # type: ignore[call-overload]
 

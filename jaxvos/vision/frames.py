@@ -1,5 +1,6 @@
 """A stream of frames with the flow between them, and the shot cuts that the flow reveals."""
 
+import itertools
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
@@ -38,6 +39,7 @@ def with_flow(
     flow: Flow = dense_flow,
     forward: bool = False,
     interpolation: int = cv2.INTER_AREA,
+    still: Iterable[bool] = (),
 ) -> Iterator[Frame]:
     """Yields each image with its flow.
 
@@ -50,12 +52,16 @@ def with_flow(
         flow: Estimates it.
         forward: Whether the flow lies on the previous frame's grid, and not on the frame's own.
         interpolation: OpenCV's, by which the images are brought to `size`.
+        still: Whether each image is known to equal the one before, and so has a flow of 0.
     """
-    previous = None
+    previous, no_steps = None, np.zeros((size[1], size[0], 2), np.float32)
+    flags = itertools.chain(still, itertools.repeat(False))
     for number, image in zip(numbers, images, strict=True):
         small = np.asarray(cv2.resize(grey(image), size, interpolation=interpolation))
         frame = Frame(number, image, small, None, np.zeros_like(small))
-        if previous is not None and abs(number - previous.number) == 1:
+        if next(flags) and previous is not None:
+            frame = frame._replace(flow=no_steps)
+        elif previous is not None and abs(number - previous.number) == 1:
             source, target = (previous.grey, small) if forward else (small, previous.grey)
             steps = flow(source, target)
             warped = warp(target, steps)

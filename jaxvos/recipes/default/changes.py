@@ -8,7 +8,7 @@ from ml_collections import FrozenConfigDict
 
 from jaxvos.recipes.base import Clip
 from jaxvos.recipes.default.linking import Linker
-from jaxvos.recipes.default.scan import Observation, nameless
+from jaxvos.recipes.default.observation import Observation, nameless
 from jaxvos.recipes.default.tracklet import Tracklet
 from jaxvos.vision.flow import grey
 from jaxvos.vision.windows import fit_within

@@ -17,6 +17,7 @@ FRAME_SIDE = 1920
 """Crops are taken from frames whose longer side is at most this."""
 
 _SIDE = 224
+_BATCH = 16  # Crops, from any frames.
 _MARGIN, _SMALLEST_WINDOW = 0.1, 0.05
 
 
@@ -26,6 +27,11 @@ class View(NamedTuple):
     frame: int
     tracklet: int
     box: np.ndarray
+
+    @property
+    def key(self) -> tuple[int, bytes]:
+        """What two views share if they give the same crop."""
+        return self.frame, self.box.tobytes()
 
 
 def choose_views(tracklets: Sequence[Tracklet], counts: Mapping[int, int]) -> list[View]:
@@ -53,12 +59,15 @@ def crops(image: np.ndarray, boxes: np.ndarray) -> np.ndarray:
 def embed(
     clip: Clip, views: Sequence[View], vocabulary: Vocabulary, vectors: list[np.ndarray]
 ) -> Iterator[list[np.ndarray]]:
-    """Embeds the views that have no vector yet, and yields the vectors after each frame."""
+    """Embeds the views that have no vector yet, and yields the vectors after each batch."""
     left, size = views[len(vectors) :], windows.fit_within(clip.size, FRAME_SIDE)
     images = clip.frames(sorted({view.frame for view in left}), size)
-    for (_, group), image in zip(itertools.groupby(left, lambda v: v.frame), images, strict=False):
-        boxes = np.array([view.box for view in group])
-        vectors.extend(vocabulary.embed_crops(crops(image, boxes)).astype(np.float16))
+    frames = zip(itertools.groupby(left, lambda view: view.frame), images, strict=False)
+    cut = itertools.chain.from_iterable(
+        crops(image, np.array([view.box for view in own])) for (_, own), image in frames
+    )
+    while batch := [*itertools.islice(cut, _BATCH)]:
+        vectors.extend(vocabulary.embed_crops(np.stack(batch)).astype(np.float16))
         yield vectors
 
 

@@ -1,8 +1,9 @@
 """The first stage: one video's detections, linked into tracklets of boxes."""
 
+import bisect
 import dataclasses
 from collections.abc import Iterator
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 from ml_collections import FrozenConfigDict
@@ -10,22 +11,11 @@ from ml_collections import FrozenConfigDict
 from jaxvos.recipes.base import Clip
 from jaxvos.recipes.default.changes import shifts, travels, with_box_speed
 from jaxvos.recipes.default.linking import Linker
-from jaxvos.recipes.default.scan import CHANGE_GRID, scan
+from jaxvos.recipes.default.scan import Pace, scan
+from jaxvos.recipes.default.timeline import Timeline
 from jaxvos.recipes.default.tracklet import Tracklet
 from jaxvos.vision.detection import Detector
 from jaxvos.vision.flow import Flow
-
-
-class Timeline(NamedTuple):
-    """What the last stage needs in order to place its keyframes.
-
-    Attributes:
-        shots: Each shot's sampled frames, which include its first and its last.
-        change: (frames, rows, columns), each frame's `Step.change`.
-    """
-
-    shots: list[np.ndarray]
-    change: np.ndarray
 
 
 @dataclasses.dataclass
@@ -34,9 +24,10 @@ class ScanState:
 
     timeline: Timeline
     frame: int = 0
+    pace: Pace | None = None
     detected: list[Tracklet] = dataclasses.field(default_factory=list)
     movers: list[Tracklet] = dataclasses.field(default_factory=list)
-    fixed: list[int] = dataclasses.field(default_factory=list)  # The frames with `Step.is_fixed`.
+    fixed: list[int] = dataclasses.field(default_factory=list)  # The frames with `is_fixed`.
     # The next two are of the shot that is under way.
     samples: list[int] = dataclasses.field(default_factory=list)
     linkers: tuple[Linker, Linker] = dataclasses.field(default_factory=lambda: (Linker(), Linker()))
@@ -44,7 +35,7 @@ class ScanState:
     @classmethod
     def of(cls, clip: Clip) -> Self:
         """Returns the state before the first frame."""
-        return cls(Timeline([], np.zeros((len(clip.times), CHANGE_GRID, CHANGE_GRID), np.uint8)))
+        return cls(Timeline.empty(len(clip.times)))
 
     def detections(self) -> list[Tracklet]:
         """Returns the detector's tracklets. Before a fixed camera, their boxes give their speed."""
@@ -57,33 +48,59 @@ class ScanState:
         ]
 
     def fixed_views(self) -> Iterator[tuple[int, np.ndarray]]:
-        """Yields each run of sampled frames that share a backdrop, after its shot's number."""
+        """Yields each run of sampled frames that share a backdrop, after its shot's number.
+
+        Those that repeat the one before are left out.
+        """
         starts = np.setdiff1d(np.concatenate(self.timeline.shots), self.fixed)
         for shot, samples in enumerate(self.timeline.shots):
             within = starts[slice(*np.searchsorted(starts, samples[[0, -1]], "right"))]
-            yield from ((shot, run) for run in np.split(samples, np.searchsorted(samples, within)))
+            for run in np.split(samples, np.searchsorted(samples, within)):
+                yield shot, run[[True, *map(self.timeline.moves, run, run[1:])]]
 
 
 def link(
     clip: Clip, detector: Detector, flow: Flow, config: FrozenConfigDict, state: ScanState
 ) -> Iterator[ScanState]:
     """Scans the rest of a video into tracklets, and yields the state after each sampled frame."""
-    shots, change = state.timeline
-    steps = scan(clip, detector, flow, state.frame, config.scan)
+    timeline = state.timeline
+    steps = scan(clip, detector, flow, state.frame, state.pace, config.scan)
     for frame, step in enumerate(steps, state.frame):
-        change[frame] = step.change
-        if step.observations is None:
+        timeline.change[frame], timeline.is_still[frame] = step.change, step.is_still
+        if (sample := step.sample) is None:
             continue
-        lists = state.detected, state.movers
-        for done, linker, observation in zip(lists, state.linkers, step.observations, strict=True):
+        timeline.is_skipped[frame] = sample.detected is None
+        state.samples.append(frame)
+        lists, observations = (state.detected, state.movers), (sample.detected, sample.movers)
+        for done, linker, observation in zip(lists, state.linkers, observations, strict=True):
+            if observation is None:
+                continue
             ended = linker.add(frame, clip.times[frame], observation, config.link)
             if step.ends_shot:
                 ended += linker.close_before(np.inf, config.link)
-            done += [track.tracklet(len(shots)) for track in ended]
-        state.samples.append(frame)
-        state.fixed += [frame] * step.is_fixed
+            tracklets = (track.tracklet(len(timeline.shots)) for track in ended)
+            done += [_bridged(t, state.samples, timeline.is_skipped, clip.times) for t in tracklets]
+        state.fixed += [frame] * sample.is_fixed
         if step.ends_shot:
-            shots.append(np.array(state.samples))
+            timeline.shots.append(np.array(state.samples))
             state.samples, state.linkers = [], (Linker(), Linker())
-        state.frame = frame + 1
+        state.frame, state.pace = frame + 1, sample.pace
         yield state
+
+
+def _bridged(
+    tracklet: Tracklet, samples: list[int], is_skipped: np.ndarray, times: np.ndarray
+) -> Tracklet:
+    """Returns a tracklet with a box on each sample that was skipped between two of its own."""
+    first, last = (bisect.bisect_left(samples, frame) for frame in tracklet.frames[[0, -1]])
+    near = np.array(samples[first : last + 1])
+    is_own = np.isin(near, tracklet.frames)
+    judged = is_own | ~is_skipped[near]
+    frames = near[np.interp(near, near[judged], is_own[judged]) == 1]
+    *edges, confidences = (
+        np.interp(frames, tracklet.frames, values).astype(values.dtype)
+        for values in (*tracklet.boxes.T, tracklet.confidences)
+    )
+    return tracklet._replace(
+        frames=frames, times=times[frames], boxes=np.column_stack(edges), confidences=confidences
+    )

@@ -18,7 +18,7 @@ from jaxvos.recipes.default.tracklet import CLOSE_UP, Belief, Tracklet, spans_th
 Describe = Callable[[Sequence[Tracklet], Mapping[int, int]], Mapping[int, np.ndarray]]
 """From tracklets, and a number of views for some of their indices, to those ones' embeddings."""
 
-_ROUNDS = 3
+_ROUNDS = 4
 _MIRRORED = 0.45
 _TOUCHING = 0.3  # The share of a mover's box that lies in a detection's, or the other way round.
 _SMALL, _WITHIN = 0.05, 0.95  # A mover's area over its arena's, and the share of it that is inside.
@@ -29,26 +29,37 @@ def examine(
 ) -> list[Tracklet]:
     """Returns the tracklets, with an embedding and a belief for each that may be a subject.
 
-    When a leader turns out to be background, lesser ones rise, so this goes in rounds.
+    When a leader turns out to be background, lesser ones rise, so this goes in rounds. Each is seen
+    once, and a likely subject more often if that one view leaves a doubt.
     """
     tracklets, own = [*tracklets], config.name
+    glanced: set[int] = set()
     for _ in range(_ROUNDS):
         real = [i for i, t in enumerate(tracklets) if t.branch != kinds.BACKGROUND]
         standing = _standing(tracklets, real, False, config)
         if namer.tags:
             asked = [i for i in real if namer.admits(_belief(tracklets[i], namer))]
             standing = np.maximum(standing, _standing(tracklets, asked, True, config))
-        counts = {
-            i: own.views if standing[i] >= own.prominence else 1
+        is_likely = standing >= own.prominence
+        counts = {i: own.views for i in sorted(glanced) if _is_in_doubt(tracklets[i], own.surer)}
+        new = [
+            i
             for i, t in enumerate(tracklets)
-            if not t.belief
-            and (standing[i] >= own.prominence or namer.must_see(t) or _is_odd_furniture(t))
-        }
+            if not t.belief and (is_likely[i] or namer.must_see(t) or _is_odd_furniture(t))
+        ]
+        counts |= dict.fromkeys(new, 1)
+        glanced = {i for i in new if is_likely[i] and own.views > 1}
         if not counts:
             break
         for i, embedding in describe(tracklets, counts).items():
             tracklets[i] = namer.name(tracklets[i]._replace(embedding=embedding))
     return tracklets
+
+
+def _is_in_doubt(tracklet: Tracklet, sure: float) -> bool:
+    """Returns whether it has no sure name, or one that the detector did not give."""
+    belief = tracklet.belief
+    return belief is not None and (belief.score < sure or belief.name != tracklet.label)
 
 
 def _is_odd_furniture(tracklet: Tracklet) -> bool:

@@ -1,60 +1,84 @@
-"""Places the frames on which SAM 2 runs: closer together where the flow loses the objects."""
+"""Places the frames on which SAM 2 runs: the detector's, and more where the flow would fail."""
 
-import itertools
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
-from ml_collections import FrozenConfigDict
 
-from jaxvos import ops
-from jaxvos.recipes.default.scan import CHANGE_STEPS
+from jaxvos.recipes.default import kinds
+from jaxvos.recipes.default.targets import first_prompt
+from jaxvos.recipes.default.timeline import Timeline, warp_error
 from jaxvos.recipes.default.tracklet import Tracklet
+from jaxvos.vision import windows
+from jaxvos.vision.masks import SoftMask
 
-_REACH = 4  # Sampled frames beyond its detections for which an object may still be followed.
-_GROWTH = 1.6  # A box whose area changes by more is coming or going.
-_MUCH = 0.25  # Of all the objects' area.
-
-
-def place_keyframes(
-    samples: np.ndarray,
-    change: np.ndarray,
-    tracklets: Sequence[Tracklet],
-    config: FrozenConfigDict,
-) -> list[int]:
-    """Returns a shot's sampled frames and, evenly between them, as many more as it takes.
-
-    Args:
-        samples: The frames that the detector saw, which include the shot's first and last.
-        change: The video's `Timeline.change`.
-        tracklets: The shot's chosen ones.
-        config: The `track` section.
-    """
-    keyframes = [int(samples[0])]
-    firsts, lasts = np.array([t.frames[[0, -1]] for t in tracklets]).reshape(-1, 2).T
-    for start, stop in itertools.pairwise(samples):
-        reach = _REACH * (stop - start)
-        is_near = (firsts - reach <= stop) & (start <= lasts + reach)
-        near = [tracklets[i] for i in np.flatnonzero(is_near).tolist()]
-        parts = max((stop - start) // config.min_gap, 1)
-        if not _come_or_go(near, start, stop):
-            # Squares, since a little error is mostly texture and a lot is a change of shape.
-            errors = [_warp_error(change[f], near, f) for f in range(start + 1, stop + 1)]
-            parts = np.clip(np.ceil(np.square(errors).sum() / config.warp_error**2), 1, parts)
-        keyframes += np.linspace(start, stop, int(parts) + 1)[1:].round().astype(int).tolist()
-    return keyframes
+_USUAL_CHANGE = 0.3  # One less the IoU of a moving object's shapes on two sampled frames.
+_SHAPE_SIDE, _SHAPE_MARGIN = 64, 0.1
+_SLACK = 0.15  # By how much of its step an object may be off the straight line.
 
 
-def _come_or_go(tracklets: Sequence[Tracklet], start: int, stop: int) -> bool:
-    """Returns whether much of the objects shows on just one of two frames, beyond any warp."""
-    areas = [[ops.box_area(t.boxes[t.frames == f]).sum() for f in (start, stop)] for t in tracklets]
-    less, more = np.sort(np.reshape(areas, (-1, 2))).T
-    return bool(more[more > _GROWTH * less].sum() > _MUCH * more.sum())
+def place_keyframes(timeline: Timeline, shot: int, tracklets: Sequence[Tracklet]) -> list[int]:
+    """Returns the frames from which a shot's chosen tracklets are tracked to the next."""
+    samples = timeline.shots[shot]
+    frames = {*samples[~timeline.is_skipped[samples]].tolist(), *map(first_prompt, tracklets)}
+    frames.update(*(t.frames.tolist() for t in tracklets if t.label == kinds.NAMELESS))
+    return sorted(frames)
 
 
-def _warp_error(change: np.ndarray, tracklets: Sequence[Tracklet], frame: int) -> float:
-    """Returns the grey levels that the flow fails to explain, within the objects' boxes."""
-    region = np.zeros(change.shape, bool)
-    for tracklet in tracklets:
-        x0, y0, x1, y1 = tracklet.box_at(frame) * len(change)
-        region[int(y0) : int(y1) + 1, int(x0) : int(x1) + 1] = True
-    return change[region].mean() / CHANGE_STEPS if region.any() else 0.0
+class Gap(NamedTuple):
+    """Two keyframes, the earlier first, and some objects' masks on each, where they have one."""
+
+    start: int
+    stop: int
+    before: Mapping[int, SoftMask]
+    after: Mapping[int, SoftMask]
+
+    @property
+    def middle(self) -> int:
+        """The frame that would halve it."""
+        return (self.start + self.stop) // 2
+
+    def ends(self) -> dict[int, np.ndarray]:
+        """Returns each object's two boxes. One stands in for the other if that is missing."""
+        either = {**self.before, **self.after}
+        return {
+            k: np.stack([side.get(k, mask).box for side in (self.before, self.after)])
+            for k, mask in either.items()
+        }
+
+    def places(self) -> dict[int, np.ndarray]:
+        """Returns the box that should hold each object on the middle frame."""
+        progress, places = (self.middle - self.start) / (self.stop - self.start), {}
+        for k, (first, last) in self.ends().items():
+            doubt = np.abs(last - first).max()
+            if k not in self.before or k not in self.after:
+                doubt = 2 * (last[2:] - last[:2]).max()
+            places[k] = (
+                first + progress * (last - first) + _SLACK * doubt * np.array([-1, -1, 1, 1])
+            )
+        return places
+
+    def error(self, timeline: Timeline, size: tuple[int, int]) -> float:
+        """Returns how badly warps from its ends would mask the frames between, in grey levels.
+
+        That is what the flow fails to explain, as far as the objects also change their shape: on
+        a rigid object it is only texture, or water. No warp tells when an object comes or goes.
+        """
+        if not (self.before and self.after):
+            return np.inf if self.before or self.after else 0.0
+        first, last = np.stack([*self.ends().values()], 1) / np.tile(size, 2)
+        steps = np.linspace(0, 1, self.stop - self.start + 1)[1:]
+        errors = [
+            warp_error(timeline.change[frame], first + step * (last - first))
+            for frame, step in enumerate(steps, self.start + 1)
+        ]
+        one, other = _shape(self.before, size), _shape(self.after, size)
+        change = np.sum(one != other) / max(np.sum(one | other), 1)
+        return float(np.linalg.norm(errors) * change / _USUAL_CHANGE)
+
+
+def _shape(masks: Mapping[int, SoftMask], size: tuple[int, int]) -> np.ndarray:
+    """Returns the union of masks, on a canvas that fits them."""
+    boxes = np.stack([mask.box for mask in masks.values()])
+    window = windows.window_around(boxes, size, margin=_SHAPE_MARGIN, smallest=0)
+    return np.any([mask.logits(window, _SHAPE_SIDE) > 0 for mask in masks.values()], axis=0)

@@ -8,7 +8,7 @@ from scipy.optimize import linear_sum_assignment
 
 from jaxvos.recipes.default import kinds
 from jaxvos.recipes.default.cues import Cues
-from jaxvos.recipes.default.scan import Observation
+from jaxvos.recipes.default.observation import Observation
 from jaxvos.recipes.default.tracklet import Tracklet, cut_off
 from jaxvos.vision.detection import unit
 

@@ -1,9 +1,11 @@
 """Masks every frame from the masks of the keyframes on either side of it.
 
 Each side's mask is warped along the flow, the two are pooled by how well each warp explains the
-frame, and mean field settles the labels along the frame's own edges.
+frame, and mean field settles the labels by the frame's own colours and edges.
 """
 
+import bisect
+import collections
 import functools
 import itertools
 from collections.abc import Iterator, Mapping
@@ -15,8 +17,8 @@ import jax.numpy as jnp
 import numpy as np
 from ml_collections import FrozenConfigDict
 
-from jaxvos import ops
 from jaxvos.recipes.base import Clip
+from jaxvos.recipes.default.refining import refine
 from jaxvos.vision import windows
 from jaxvos.vision.batching import bucket
 from jaxvos.vision.flow import Flow, dense_flow, grey
@@ -26,18 +28,18 @@ from jaxvos.vision.warping import Source, interpolate
 
 _SMALLEST_WINDOW = 0.2  # As a share of the frame's shorter side.
 _COARSEST, _MOST_WINDOWS = 6.0, 4  # Of `windows.share_windows`.
-_ERROR_BLUR = 7  # Pixels.
-_FLOOR = 1e-3  # Added to each label's probability, so that the frame's edges can overrule it.
+_ERROR_BLUR = 5  # Pixels.
 
-Keyframe = tuple[int, Mapping[int, SoftMask]]
-"""A frame's number, and the masks of the tracklets in view there, by index."""
+Masks = Mapping[int, SoftMask]
+"""Those of the tracklets in view on a frame, by index."""
+
+Keyframe = tuple[int, Masks]
 
 
 class _Canvas(NamedTuple):
-    """A keyframe on the canvas of its window."""
+    """A keyframe on the canvases of its window."""
 
     window: np.ndarray
-    image: np.ndarray
     grey: np.ndarray
     masks: jax.Array  # (objects, side, side), from 0 to 1.
 
@@ -45,10 +47,11 @@ class _Canvas(NamedTuple):
 def paint(
     clip: Clip,
     size: tuple[int, int],
-    keyframes: Mapping[int, Mapping[int, SoftMask]],
+    keyframes: Mapping[int, Masks],
     ids: Mapping[int, int],
     config: FrozenConfigDict,
     flow: Flow | None = None,
+    between: Mapping[int, Mapping[int, SoftMask | None]] | None = None,
 ) -> Iterator[np.ndarray]:
     """Yields the map of ids of each frame from `clip.masked` on, at the clip's size.
 
@@ -56,80 +59,144 @@ def paint(
         clip: The video.
         size: The frame size that the masks refer to.
         keyframes: Their masks, by rising frame. They include the first and last of each shot.
+            Between two that have the very same masks, nothing has changed.
         ids: The id of each tracklet's object.
         config: The `paint` section.
         flow: Takes the place of the one that `config` describes.
+        between: Further keyframes, each of only some tracklets. None is one that is out of view.
     """
-    flow = flow or functools.partial(dense_flow, **config.flow)
-    pairs = itertools.pairwise([(-1, {}), *keyframes.items()])
-    spans = [(before, after) for before, after in pairs if after[0] >= clip.masked]
-    needed = {f for (a, one), (b, other) in spans if one or other for f in range(max(a, 0), b + 1)}
+    painter = _Painter(ids, flow or functools.partial(dense_flow, **config.flow), config)
+    between, spans = between or {}, _spans(keyframes, clip.masked)
+    extra = sorted(between)
+    needed = {f for (a, one), (b, other), _ in spans if one or other for f in range(a, b + 1)}
     images = zip(sorted(needed), clip.frames(sorted(needed), size), strict=True)
     held: dict[int, np.ndarray] = {}
-    for before, after in spans:
-        frames = range(max(before[0] + 1, clip.masked), after[0] + 1)
-        if after[0] - before[0] == 1:  # Perhaps a cut, so the earlier keyframe has no say.
-            before = after
-        held = {frame: image for frame, image in held.items() if frame >= before[0]}
-        while after[0] in needed and after[0] not in held:
+    for before, after, last in spans:
+        (start, one), (stop, other) = before, after
+        frames = range(min(start + 1, stop), stop + 1)
+        held = {frame: image for frame, image in held.items() if frame >= start}
+        while (one or other) and stop not in held:
             held.update([next(images)])
-        either = {**before[1], **after[1]}
-        keys = [*either]
+        inner = extra[bisect.bisect_right(extra, start) : bisect.bisect_left(extra, stop)]
         output: Iterator[np.ndarray] = (np.zeros(clip.size[::-1], np.uint16) for _ in frames)
-        boxes = [
-            windows.hull([side[i].box for _, side in (before, after) if i in side]) for i in keys
-        ]
-        groups = windows.share_windows(
-            np.reshape(boxes, (-1, 4)), coarsest=_COARSEST, free=config.side, most=_MOST_WINDOWS
-        )
-        for group in groups:
-            members = {keys[i]: either[keys[i]] for i in group}
-            output = _paint_span(before, after, members, frames, held, ids, output, flow, config)
-        yield from output
+        for chain in _chains(before, after, {f: between[f] for f in inner}, config.side):
+            output = painter.along(chain, held, output)
+        for frame, labels in zip(frames, output, strict=True):
+            copies = (last if frame == stop else frame) + 1 - max(frame, clip.masked)
+            yield from (labels.copy() for _ in range(copies))
 
 
-def _paint_span(
+def _spans(keyframes: Mapping[int, Masks], masked: int) -> list[tuple[Keyframe, Keyframe, int]]:
+    """Returns the pairs of keyframes that are left to paint, and until when the second holds.
+
+    One that has no frame between it and the last may follow a cut, so it is paired with itself.
+    """
+
+    def key(masks: Masks) -> object:
+        return [(i, mask.window.tolist(), mask.steps) for i, mask in sorted(masks.items())]
+
+    spans, before = [], None
+    for _, same in itertools.groupby(keyframes.items(), lambda keyframe: key(keyframe[1])):
+        after, *others = same
+        last = others[-1] if others else after
+        if last[0] >= masked:
+            spans.append((before if before and after[0] - before[0] > 1 else after, after, last[0]))
+        before = last
+    return spans
+
+
+def _chains(
     before: Keyframe,
     after: Keyframe,
-    members: Mapping[int, SoftMask],
-    frames: range,
-    images: Mapping[int, np.ndarray],
-    ids: Mapping[int, int],
-    output: Iterator[np.ndarray],
-    flow: Flow,
-    config: FrozenConfigDict,
-) -> Iterator[np.ndarray]:
-    """Adds the tracks that share a window, each given by one of its masks, to each map of ids."""
-    (start, _), (stop, _) = before, after
-    size, layers = images[stop].shape[1::-1], sorted({ids[i] for i in members})
+    between: Mapping[int, Mapping[int, SoftMask | None]],
+    side: int,
+) -> Iterator[list[Keyframe]]:
+    """Yields the keyframes of each group of tracklets that share them, and can share a window."""
+    alike = collections.defaultdict(list)
+    for i in {**before[1], **after[1]}:
+        alike[tuple(frame for frame, masks in between.items() if i in masks)].append(i)
+    for frames, keys in alike.items():
+        chain = [before, *((frame, between[frame]) for frame in frames), after]
+        ends = before[1], after[1]
+        boxes = [windows.hull([masks[i].box for masks in ends if i in masks]) for i in keys]
+        for group in windows.share_windows(
+            np.array(boxes), coarsest=_COARSEST, free=side, most=_MOST_WINDOWS
+        ):
+            own = [keys[i] for i in group]
+            yield [(frame, {i: m for i in own if (m := masks.get(i))}) for frame, masks in chain]
 
-    def canvas(frame: int, masks: Mapping[int, SoftMask]) -> _Canvas:
-        boxes = np.stack([masks.get(i, mask).box for i, mask in members.items()])
-        window = windows.window_around(boxes, size, margin=config.margin, smallest=_SMALLEST_WINDOW)
-        image = windows.crop(images[frame], window, config.side)
-        shares = np.zeros((bucket(len(layers), 1), config.side, config.side), np.float32)
-        for i in sorted(members.keys() & masks.keys()):
-            logits = _grown(masks[i].logits(window, config.side), config.bias)
-            shares[layers.index(ids[i])] += 1 / (1 + np.exp(-logits))
-        return _Canvas(window, image, grey(image), jnp.asarray(shares))
 
-    last = canvas(*after)
-    first = canvas(*before) if start < stop else last
-    for frame, labels in zip(frames, output, strict=True):
-        window, image, _, masks = last
-        if frame < stop:
-            progress = (frame - start) / (stop - start)
-            window = np.round((1 - progress) * first.window + progress * last.window).astype(int)
-            luma = grey(image := windows.crop(images[frame], window, config.side))
-            sources = [
-                Source(side.grey, side.masks, flow(luma, side.grey), nearness)
-                for side, nearness in ((first, 1 - progress), (last, progress))
-            ]
-            masks = interpolate(luma, sources, config.error_scale, _ERROR_BLUR)
-        marginals = np.asarray(_mean_field(masks, image, config.smoothness, config.iterations))
-        scale = np.tile(np.divide(labels.shape[::-1], size), 2)
-        paste_labels(labels, window * scale, zip([0, *layers], marginals, strict=False))
-        yield labels
+class _Painter(NamedTuple):
+    """Adds tracklets that share a window to maps of ids."""
+
+    ids: Mapping[int, int]
+    flow: Flow
+    config: FrozenConfigDict
+
+    def along(
+        self, chain: list[Keyframe], images: Mapping[int, np.ndarray], output: Iterator[np.ndarray]
+    ) -> Iterator[np.ndarray]:
+        """Paints the maps of the frames after the first keyframe, up to the last."""
+        for before, after in itertools.pairwise(chain):
+            maps = itertools.islice(output, max(after[0] - before[0], 1))
+            yield from self._span(before, after, images, maps)
+
+    def _span(
+        self,
+        before: Keyframe,
+        after: Keyframe,
+        images: Mapping[int, np.ndarray],
+        output: Iterator[np.ndarray],
+    ) -> Iterator[np.ndarray]:
+        config, start, stop = self.config, before[0], after[0]
+        if stop - start == 1:
+            before = after
+        members = {**before[1], **after[1]}
+        size, layers = images[stop].shape[1::-1], sorted({self.ids[i] for i in members})
+
+        def place(masks: Masks) -> np.ndarray:
+            boxes = np.stack([masks.get(i, mask).box for i, mask in members.items()])
+            return windows.window_around(
+                boxes, size, margin=config.margin, smallest=_SMALLEST_WINDOW
+            )
+
+        def shares(masks: Masks, window: np.ndarray, side: int) -> jax.Array:
+            total = np.zeros((bucket(len(layers), 1), side, side), np.float32)
+            for i, mask in sorted(masks.items()):
+                logits = _grown(mask.logits(window, side), config.bias)
+                total[layers.index(self.ids[i])] += 1 / (1 + np.exp(-logits))
+            return jnp.asarray(total)
+
+        def luma(frame: int, window: np.ndarray) -> np.ndarray:
+            return grey(windows.crop(images[frame], window, config.warp_side))
+
+        def canvas(frame: int, masks: Masks) -> _Canvas:
+            window = place(masks)
+            return _Canvas(window, luma(frame, window), shares(masks, window, config.warp_side))
+
+        if not members:
+            yield from output
+            return
+        ends = [canvas(*before), canvas(*after)] if stop - start > 1 else []
+        for frame, labels in enumerate(output, min(start + 1, stop)):
+            if frame < stop:
+                progress, (first, last) = (frame - start) / (stop - start), ends
+                window = first.window + progress * (last.window - first.window)
+                window = window.round().astype(int)
+                own = luma(frame, window)
+                sources = [
+                    Source(end.grey, end.masks, self.flow(own, end.grey), nearness)
+                    for end, nearness in ((first, 1 - progress), (last, progress))
+                ]
+                masks = interpolate(own, sources, config.error_scale, _ERROR_BLUR)
+            else:
+                masks = shares(after[1], window := place(after[1]), config.side)
+            image = windows.crop(images[frame], window, config.side)
+            weights = config.colour, config.smoothness
+            marginals = np.asarray(refine(masks, image, *weights, iterations=config.iterations))
+            scale = np.tile(np.divide(labels.shape[::-1], size), 2)
+            paste_labels(labels, window * scale, zip([0, *layers], marginals, strict=False))
+            yield labels
 
 
 def _grown(logits: np.ndarray, bias: float) -> np.ndarray:
@@ -138,13 +205,3 @@ def _grown(logits: np.ndarray, bias: float) -> np.ndarray:
     is_seeded = np.arange(count) == 0
     is_seeded[regions[logits > 0]] = True
     return logits + (bias if is_seeded.all() else bias * is_seeded[regions])
-
-
-@functools.partial(jax.jit, static_argnames="iterations")
-def _mean_field(
-    masks: jax.Array, image: jax.Array, smoothness: float, iterations: int
-) -> jax.Array:
-    """Returns the marginals of the background and of each soft mask."""
-    unary = -jnp.log(jnp.vstack([jnp.maximum(1 - masks.sum(0, keepdims=True), 0), masks]) + _FLOOR)
-    energy = ops.PottsEnergy(unary, ops.contrast_weights(image, strength=smoothness))
-    return ops.mean_field_marginals(energy, iterations=iterations)

@@ -82,21 +82,22 @@ def _one_way(
     """Yields what follows the first of `numbers`, which has the mask, up to the first cut."""
     size = windows.fit_within(clip.size, config.working_side)
     scanned = _scanned(_Subclip(clip, numbers, _part(report, *_SCAN)), detector, config)
-    (samples, *_), change = scanned.timeline
-    numbers = numbers[: samples[-1] + 1]
+    timeline = scanned.timeline
+    numbers = numbers[: timeline.shots[0][-1] + 1]
 
     part, guide = _Subclip(clip, numbers, _part(report, *_TRACK)), _guide(mask, scanned)
-    # Without a guide, the object's first place stands in for where it goes.
-    frames = place_keyframes(samples, change, [guide or _still(mask, samples, part)], config.track)
-    target = Target(guide or _still(mask, samples[:1], part), 0, len(numbers) - 1)
+    frames = place_keyframes(timeline, 0, [])
+    target = Target(guide or _still(mask, np.array([0]), part), 0, len(numbers) - 1)
     target.given[0] = _soft(mask, size, config.track)
     state = TrackState([target])
-    for _ in KeyframeTracker(part, size, tracker, config.track).advance(frames, state):
+    for _ in KeyframeTracker(part, timeline, size, tracker, config.track).advance(frames, state):
         pass
 
     part = _Subclip(clip, numbers, _part(report, *_PAINT))
     keyframes = {f: {0: target.masks[f]} if f in target.masks else {} for f in frames}
-    painted = zip(numbers, paint(part, size, keyframes, {0: 1}, config.paint), strict=True)
+    between = {frame: {0: found} for frame, found in target.between.items()}
+    maps = paint(part, size, keyframes, {0: 1}, config.paint, between=between)
+    painted = zip(numbers, maps, strict=True)
     yield from ((number, ids > 0) for number, ids in painted if number != numbers[0])
 
 

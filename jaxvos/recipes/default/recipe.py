@@ -1,5 +1,6 @@
 """The three stages, put together from steps that are cached one by one."""
 
+import collections
 import functools
 import itertools
 from collections.abc import Callable, Mapping, Sequence
@@ -17,7 +18,7 @@ from jaxvos.models.vocabulary import SiglipVocabulary
 from jaxvos.recipes.base import Choice, Clip, Keep, Segmentation
 from jaxvos.recipes.default import describing, examining, tracking
 from jaxvos.recipes.default.changes import follow_changes
-from jaxvos.recipes.default.discover import ScanState, Timeline, link
+from jaxvos.recipes.default.discover import ScanState, link
 from jaxvos.recipes.default.keyframes import place_keyframes
 from jaxvos.recipes.default.merging import merge
 from jaxvos.recipes.default.naming import Namer
@@ -27,6 +28,7 @@ from jaxvos.recipes.default.reidentification import reidentify
 from jaxvos.recipes.default.search import Searcher, SearchState
 from jaxvos.recipes.default.select import select
 from jaxvos.recipes.default.targets import Target
+from jaxvos.recipes.default.timeline import Timeline
 from jaxvos.recipes.default.tracklet import Tracklet, by_shot
 from jaxvos.vision.detection import Detections, Detector
 from jaxvos.vision.flow import Flow, dense_flow
@@ -42,7 +44,7 @@ class Default:
     """Detections on sampled frames, facility location, SAM 2 on keyframes, and flow between.
 
     Args:
-        config: The settings of `jaxvos/configs/default.py` or `quality.py`.
+        config: The settings of `jaxvos/configs/default.py`, `fast.py` or `quality.py`.
         detector: Takes DETR's place. It is given batches of sampled frames, at one of
             `config.scan.sizes`, and returns `Detections.of` each one's boxes.
         detect: The same, as a function of one frame.
@@ -128,39 +130,47 @@ class Default:
         """Tracks the chosen over each shot's keyframes, and then streams every frame's mask."""
         config, size = self._config, fit_within(clip.size, self._config.working_side)
         tracking.check_crowding(plan)
-        keyframes: dict[int, dict[int, SoftMask]] = {}
+        tracker = tracking.KeyframeTracker(clip, payload, size, self._tracker, config.track)
+        found: dict[int, dict[int, SoftMask]] = collections.defaultdict(dict)
+        keyframes: list[int] = []
+        tracked: dict[int, Target] = {}
         objects: dict[int, list[Target]] = {}
         owners: dict[int, int] = {}
         for shot, indices in enumerate(by_shot(plan, len(payload.shots))):
             tracklets = [plan[index] for index in indices]
-            frames = place_keyframes(payload.shots[shot], payload.change, tracklets, config.track)
-            targets = self._track(clip, size, tracklets, frames)
-            keyframes |= {frame: {} for frame in frames}
+            keyframes += (frames := place_keyframes(payload, shot, tracklets))
+            targets = self._track(tracker, tracklets, frames)
             for part, whole in merge(targets).items():
                 objects.setdefault(indices[whole], []).append(targets[part])
                 for frame, mask in targets[part].masks.items():
-                    keyframes[frame][indices[part]] = mask
+                    found[frame][indices[part]] = mask
+                tracked[indices[part]] = targets[part]
                 owners[indices[part]] = indices[whole]
         same = reidentify(objects, clip.times, size, config.link)
         kept = {owner: i for i, owner in enumerate(sorted(set(same.values())), 1)}
         ids = {index: kept[same[owner]] for index, owner in owners.items()}
-        keyframes = {frame: separate(masks, ids) for frame, masks in keyframes.items()}
-        masks = paint(clip, size, keyframes, ids, config.paint, self._flow)
+        found = {frame: separate(masks, ids) for frame, masks in found.items()}
+        between: dict[int, dict[int, SoftMask | None]] = collections.defaultdict(dict)
+        for index, target in tracked.items():
+            for frame in target.between:
+                between[frame][index] = found.get(frame, {}).get(index)
+        shared = {frame: found.get(frame, {}) for frame in keyframes}
+        masks = paint(clip, size, shared, ids, config.paint, self._flow, between)
         return Segmentation(list(kept), masks, clip.masked)
 
     def _track(
-        self, clip: Clip, size: tuple[int, int], tracklets: list[Tracklet], keyframes: list[int]
+        self, tracker: tracking.KeyframeTracker, tracklets: list[Tracklet], keyframes: list[int]
     ) -> list[Target]:
         """Returns each of a shot's tracklets' target, with its masks from both directions."""
-        config = self._config.track
-        tracker = tracking.KeyframeTracker(clip, size, self._tracker, config)
+        clip, config = tracker.clip, self._config
 
         def follow(some: list[Tracklet], direction: int) -> list[Target]:
             if not some:
                 return []
             inputs = (
-                config,
-                size,
+                config.scan,
+                config.track,
+                tracker.size,
                 keyframes,
                 [(t.frames, t.boxes, t.confidences, t.classes) for t in some],
             )
@@ -174,6 +184,9 @@ class Default:
         begun = [i for i, target in enumerate(targets) if target.masks]
         for i, earlier in zip(begun, follow([tracklets[i] for i in begun], -1), strict=True):
             targets[i].masks = earlier.masks | targets[i].masks
+            targets[i].between |= earlier.between
+        for target in targets:
+            target.masks |= {frame: mask for frame, mask in target.between.items() if mask}
         return targets
 
     def _examiner(self, clip: Clip, namer: Namer) -> Callable[[list[Tracklet]], list[Tracklet]]:
@@ -181,14 +194,17 @@ class Default:
         if not (vocabulary := self._vocabulary):
             return list
         rounds = itertools.count()
+        known: dict[tuple[int, bytes], np.ndarray] = {}
 
         def describe(
             tracklets: Sequence[Tracklet], counts: Mapping[int, int]
         ) -> dict[int, np.ndarray]:
             views = describing.choose_views(tracklets, counts)
-            embed = functools.partial(describing.embed, clip, views, vocabulary)
-            vectors: list[np.ndarray] = clip.resumable(f"describe {next(rounds)}", views, embed, [])
-            return describing.pool(views, vectors)
+            new = [view for view in views if view.key not in known]
+            embed = functools.partial(describing.embed, clip, new, vocabulary)
+            vectors: list[np.ndarray] = clip.resumable(f"describe {next(rounds)}", new, embed, [])
+            known.update(zip((view.key for view in new), vectors, strict=True))
+            return describing.pool(views, [known[view.key] for view in views])
 
         return lambda tracklets: examining.examine(tracklets, namer, describe, self._config)
 
@@ -209,7 +225,7 @@ class Default:
         self, clip: Clip, timeline: Timeline, tracklets: list[Tracklet], namer: Namer
     ) -> list[Tracklet]:
         """Returns what is found where there is no subject, or none for one of the tags."""
-        config, found = self._config, []
+        config, found, backdrop = self._config, [], None
         if not self._vocabulary:
             return []
         doubtful = DetrDetector(config.precision, confidence=_DOUBTFUL)
@@ -222,6 +238,7 @@ class Default:
                 samples, clip.times, answers, config.search.interval
             ):
                 advance = functools.partial(searcher.advance, shot, frames)
-                inputs = shot, frames, settings
-                found += clip.resumable(f"search {frames[0]}", inputs, advance, SearchState()).found
+                inputs, state = (shot, frames, settings, backdrop), SearchState(backdrop=backdrop)
+                state = clip.resumable(f"search {frames[0]}", inputs, advance, state)
+                found, backdrop = found + state.found, state.backdrop
         return examining.unexplained([*map(namer.name, found)], [*itertools.chain(*answers)])

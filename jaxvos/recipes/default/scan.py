@@ -1,59 +1,66 @@
-"""The one pass over a video that discovery makes: flow on every frame, the detector on a few."""
+"""Discovery's pass over a video: flow where it changes, the detector on a few frames."""
 
 import itertools
 from collections.abc import Iterator
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 from ml_collections import FrozenConfigDict
 
+from jaxvos import ops
 from jaxvos.recipes.base import Clip
 from jaxvos.recipes.default import kinds
-from jaxvos.recipes.default.cues import Cues, mirrored, motion_cues
-from jaxvos.vision.camera import moving_regions, residual_flow
+from jaxvos.recipes.default.observation import Motion, Observation, nameless
+from jaxvos.recipes.default.timeline import change_map, warp_error
 from jaxvos.vision.cuts import same_backdrop
-from jaxvos.vision.detection import Detections, Detector, describe
-from jaxvos.vision.flow import Flow, box_points, sample
+from jaxvos.vision.detection import Detections, Detector
+from jaxvos.vision.flow import Flow, grey
 from jaxvos.vision.frames import Frame, with_flow
+from jaxvos.vision.gate import Gate
 from jaxvos.vision.warping import chain
 from jaxvos.vision.windows import nearest_shape
 
-CHANGE_GRID = 16  # Cells along each side of a `Step.change`.
-CHANGE_STEPS = 10  # In a grey level.
+_SURE = 0.9  # The confidence of a detection that is taken for an object when choosing samples.
+_APART = 0.3  # A box of which less lies in another is of something else.
 
 # A marked change is a solid patch that the flow fails to explain by so many grey levels, from a
 # still camera. What moves smoothly leaves errors only along its edges.
 _MARKED_PATCH, _MARKED_CHANGE = np.ones((5, 5), np.uint8), 25.0
 
 
-class Observation(NamedTuple):
-    """What the detector and the flow say of one sampled frame.
+class Pace(NamedTuple):
+    """What a scan needs in order to go on after a sampled frame.
 
     Attributes:
-        detections: The objects.
-        origins: (n, 4), where the flow puts each box on the previous sampled frame.
-        cues: (n, 4), the fields of `Cues`.
+        gate: After that frame.
+        seen: The detector's last observation.
+        seen_at: Its time.
+        drift: The flow from that frame back to the detector's last, unless they are one.
+        error: The sum of the squared warp errors in the objects' boxes, since the detector ran.
     """
 
-    detections: Detections
-    origins: np.ndarray
-    cues: np.ndarray
-
-    @classmethod
-    def of(cls, image: np.ndarray, detections: Detections) -> Self:
-        """Returns the observation of detections whose motion is unknown."""
-        cues = np.full((len(boxes := detections.boxes), len(Cues._fields)), np.nan)
-        if len(boxes):
-            cues[:, -1] = mirrored(image, boxes)
-        return cls(detections, boxes, cues)
+    gate: Gate
+    seen: Observation
+    seen_at: float
+    drift: np.ndarray | None = None
+    error: float = 0.0
 
 
-def nameless(image: np.ndarray, boxes: np.ndarray, confidence: float) -> Detections:
-    """Returns the detections of boxes that have no class, given in shares of the image."""
-    count = len(boxes)
-    scores, classes = np.full(count, confidence), [{kinds.NAMELESS: confidence}] * count
-    return Detections(boxes, scores, classes, describe(image, boxes), np.zeros((count, 1)))
+class Sample(NamedTuple):
+    """A sampled frame.
+
+    Attributes:
+        detected: What the detector saw, or last saw if nothing has changed. None if it was skipped.
+        movers: The regions that move.
+        is_fixed: Whether it has the backdrop of the last sampled frame.
+        pace: To go on from.
+    """
+
+    detected: Observation | None
+    movers: Observation
+    is_fixed: bool
+    pace: Pace
 
 
 class Step(NamedTuple):
@@ -61,53 +68,131 @@ class Step(NamedTuple):
 
     Attributes:
         ends_shot: Whether a cut, or the end of the video, comes after it.
-        change: A coarse uint8 map of what the flow fails to explain.
-        observations: On a sampled frame, of the detections and of the regions that move.
-        is_fixed: Whether it is sampled, and has the backdrop of the last frame that was.
+        change: Its `change_map`.
+        is_still: Whether nothing has changed since the frame before.
+        sample: If it is sampled.
     """
 
     ends_shot: bool
     change: np.ndarray
-    observations: tuple[Observation, Observation] | None
-    is_fixed: bool
+    is_still: bool
+    sample: Sample | None
 
 
 def scan(
-    clip: Clip, detector: Detector, flow: Flow, start: int, config: FrozenConfigDict
+    clip: Clip,
+    detector: Detector,
+    flow: Flow,
+    start: int,
+    pace: Pace | None,
+    config: FrozenConfigDict,
 ) -> Iterator[Step]:
-    """Yields a step for each frame from `start`, which is 0 or follows a sampled frame.
+    """Yields a step for each frame from `start`, which is 0 or follows a sample that had `pace`.
 
     It samples both ends of each shot, and regularly between. If the times are only nominal, the
     frames may be photographs, so it also samples both sides of each marked change.
     """
-    times, size = clip.times, nearest_shape(config.sizes, clip.size)
-    numbers, half = range(max(start - 1, 0), len(times)), (size[0] // 2, size[1] // 2)
-    images = clip.frames(numbers, size)
-    frames = with_flow(numbers, images, half, cut_match=config.cut_match, flow=flow)
-
-    drift, sampled_at = None, times[numbers[0]]  # The flow back to the last sampled frame.
-    sampled = None
-    for frame, following in itertools.pairwise(itertools.chain(frames, [None])):
-        assert frame is not None
+    times, frames = clip.times, _gated_frames(clip, flow, start, pace and pace.gate, config)
+    drift, error, sampled, sampled_at = None, 0.0, None, times[max(start - 1, 0)]
+    for this, following in itertools.pairwise(itertools.chain(frames, [None])):
+        assert this is not None
+        (frame, gate), after = this, following and following[0]
         if frame.number < start:
             sampled = frame.grey
             continue
-        drift = frame.flow if drift is None or frame.flow is None else chain(frame.flow, drift)
-        ends_shot, time = following is None or following.flow is None, times[frame.number]
-        is_due = frame.flow is None or ends_shot or time - sampled_at >= config.interval
-        observations, is_fixed = None, False
-        if is_due or (not clip.timed and any(map(_differs_markedly, (frame, following)))):
-            (found,) = detector([frame.image])
+        change, time = change_map(frame.error), times[frame.number]
+        if pace and frame.flow is not None and not gate.is_still:
+            drift = frame.flow if drift is None else chain(frame.flow, drift)
+            error += warp_error(change, _objects(pace.seen.detections)[0]) ** 2
+        ends_shot, taken = after is None or after.flow is None, None
+        is_marked = not clip.timed and any(map(_differs_markedly, (frame, after)))
+        is_forced = frame.flow is None or ends_shot or is_marked
+        if is_forced or time - sampled_at >= config.interval:
             seconds = time - times[frame.number - 1]
-            observations = _observe(frame, found, drift, seconds, config.movers)
+            if pace is None or frame.flow is None:
+                seen = Observation.of(frame.image, *detector([frame.image]))
+                detected, movers, pace = seen, _no_movers(frame), Pace(gate, seen, time)
+            else:
+                pace = pace._replace(gate=gate, error=pace.error + error)
+                detected, movers, pace = _sample(
+                    frame, (time, seconds), drift, pace, is_forced, detector, config
+                )
             is_fixed = sampled is not None and same_backdrop(frame.grey, sampled)
-            drift, sampled_at, sampled = None, time, frame.grey
-        change = cv2.resize(
-            frame.error.astype("f4"), (CHANGE_GRID,) * 2, interpolation=cv2.INTER_AREA
-        )
-        yield Step(
-            ends_shot, cv2.convertScaleAbs(change, alpha=CHANGE_STEPS), observations, is_fixed
-        )
+            taken = Sample(detected, movers, is_fixed, pace)
+            drift, error, sampled_at, sampled = None, 0.0, time, frame.grey
+        yield Step(ends_shot, change, gate.is_still, taken)
+
+
+def _gated_frames(
+    clip: Clip, flow: Flow, start: int, gate: Gate | None, config: FrozenConfigDict
+) -> Iterator[tuple[Frame, Gate]]:
+    """Yields each frame with its gate, from the one before `start`, whose gate is given."""
+    times, size = clip.times, nearest_shape(config.sizes, clip.size)
+    numbers, half = range(max(start - 1, 0), len(times)), (size[0] // 2, size[1] // 2)
+
+    def images() -> Iterator[np.ndarray]:
+        nonlocal gate
+        for number, image in zip(numbers, clip.frames(numbers, size), strict=True):
+            if gate is None or (not config.gate and number >= start):
+                gate = Gate.of(grey(image), times[number])
+            elif number >= start:
+                gate = gate.after(grey(image), times[number])
+            yield image
+
+    still = (gate is not None and gate.is_still for _ in numbers)
+    for frame in with_flow(
+        numbers, images(), half, cut_match=config.cut_match, flow=flow, still=still
+    ):
+        assert gate is not None
+        yield frame, gate
+
+
+def _sample(
+    frame: Frame,
+    moment: tuple[float, float],
+    drift: np.ndarray | None,
+    pace: Pace,
+    is_forced: bool,
+    detector: Detector,
+    config: FrozenConfigDict,
+) -> tuple[Observation | None, Observation, Pace]:
+    """Returns the detections and the movers of a sample within a shot, and the pace after it.
+
+    `moment` is its time and the seconds since the frame before. `drift` is its flow back to the
+    last sample, or None if nothing has changed since.
+    """
+    (time, seconds), seen = moment, pace.seen
+    if drift is None and pace.drift is None:
+        unmoved = seen._replace(origins=seen.detections.boxes, cues=seen.cues * (0, 0, 0, 1))
+        return unmoved, _no_movers(frame), pace
+    assert frame.flow is not None
+    drift = frame.flow if drift is None else drift
+    since_seen = drift if pace.drift is None else chain(drift, pace.drift)
+    if not is_forced and time - pace.seen_at < config.patience and _is_steady(pace, config):
+        movers = Motion(frame, seen.detections.boxes, seconds).movers(drift, config.movers)
+        known = ops.box_containment(movers.detections.boxes, seen.detections.boxes)
+        if np.all(np.max(known, axis=1, initial=0) > _APART):
+            return None, movers, pace._replace(drift=since_seen)
+    (found,) = detector([frame.image])
+    motion = Motion(frame, found.boxes, seconds)
+    seen = motion.observe(found, since_seen)
+    return seen, motion.movers(drift, config.movers), Pace(pace.gate, seen, time)
+
+
+def _objects(found: Detections) -> tuple[np.ndarray, np.ndarray]:
+    """Returns the boxes and classes of the sure detections that are no furniture."""
+    labels = np.array([max(votes, key=votes.__getitem__) for votes in found.classes], str)
+    is_fixture = np.array([kinds.branch_of(label) == kinds.FIXTURE for label in labels], bool)
+    kept = (found.scores >= _SURE) & ~is_fixture
+    return found.boxes[kept], labels[kept]
+
+
+def _is_steady(pace: Pace, config: FrozenConfigDict) -> bool:
+    """Returns whether the flow explains the objects, and no two of a class might be confused."""
+    boxes, labels = _objects(pace.seen.detections)
+    overlap = np.asarray(ops.box_containment(boxes, boxes)) - np.eye(len(boxes))
+    is_crowded = np.any((overlap > _APART) & (labels == labels[:, None]))
+    return pace.error <= config.warp_error**2 and not is_crowded
 
 
 def _differs_markedly(frame: Frame | None) -> bool:
@@ -119,31 +204,5 @@ def _differs_markedly(frame: Frame | None) -> bool:
     return bool(cv2.erode(frame.error, _MARKED_PATCH).max() > _MARKED_CHANGE * (1 + camera_step))
 
 
-def _observe(
-    frame: Frame,
-    found: Detections,
-    drift: np.ndarray | None,
-    seconds: float,
-    config: FrozenConfigDict,
-) -> tuple[Observation, Observation]:
-    def movers(boxes: np.ndarray) -> Detections:
-        return nameless(frame.image, boxes, config.confidence)
-
-    if (flow := frame.flow) is None or drift is None:
-        return Observation.of(frame.image, found), Observation.of(
-            frame.image, movers(np.zeros((0, 4)))
-        )
-    size = np.array(flow.shape[1::-1])
-    scale, unit = np.tile(size, 2), np.sqrt(size.prod()) * max(seconds, 1e-3)
-    residual = residual_flow(flow, found.boxes * scale)
-
-    def moved(detections: Detections) -> Observation:
-        still = Observation.of(frame.image, detections)
-        if not len(boxes := detections.boxes):
-            return still
-        shift = np.median(sample(drift, box_points(boxes * scale, 5, 0.5)), axis=1) / size
-        still.cues[:, :-1] = motion_cues(flow, residual, boxes * scale, unit)
-        return still._replace(origins=boxes + np.tile(shift, 2))
-
-    regions = moving_regions(residual, least_step=config.speed * unit, least_area=config.area)
-    return moved(found), moved(movers(regions / scale))
+def _no_movers(frame: Frame) -> Observation:
+    return Observation.of(frame.image, nameless(frame.image, np.zeros((0, 4)), 1.0))

@@ -13,7 +13,7 @@ from jaxvos.recipes.default import kinds
 from jaxvos.recipes.default.describing import FRAME_SIDE, crops
 from jaxvos.recipes.default.linking import Linker
 from jaxvos.recipes.default.naming import Namer
-from jaxvos.recipes.default.scan import Observation, nameless
+from jaxvos.recipes.default.observation import Observation, nameless
 from jaxvos.recipes.default.tracklet import CLOSE_UP, Tracklet, spans_the_scene
 from jaxvos.vision import windows
 from jaxvos.vision.cuts import same_backdrop

@@ -31,6 +31,7 @@ class Target:
         tracklet: Its detections, with those of the tracklets that it has taken over.
         first: With `last`, the frames between its first prompt and the end of its reach.
         masks: By frame, in the order seen.
+        between: Its masks on frames between those that it was tracked over. None is out of view.
         given: Masks that a user gave, by frame.
         whole: The index of the target of which it is a part.
         is_taken_over: Whether another target turned out to be its object.
@@ -42,6 +43,7 @@ class Target:
     first: int
     last: int
     masks: dict[int, SoftMask] = dataclasses.field(default_factory=dict)
+    between: dict[int, SoftMask | None] = dataclasses.field(default_factory=dict)
     given: dict[int, SoftMask] = dataclasses.field(default_factory=dict)
     whole: int | None = None
     is_taken_over: bool = False

@@ -2,12 +2,14 @@
 
 Each object starts from its best early detection, and is tracked in each direction. The tracker
 sees windows that follow the objects. Later detections correct a mask, its colours tell when it has
-slid onto something else, and a pixel goes to one object.
+slid onto something else, and a pixel goes to one object. Where the flow would not bridge the gap
+between two keyframes, the gap is halved, and halved again.
 """
 
 import dataclasses
+import functools
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,10 +18,13 @@ from ml_collections import FrozenConfigDict
 from jaxvos.errors import VideoError
 from jaxvos.recipes.base import Clip
 from jaxvos.recipes.default import occlusion
+from jaxvos.recipes.default.keyframes import Gap
 from jaxvos.recipes.default.sightings import Keyframe, Sighting, colours, replaces
 from jaxvos.recipes.default.targets import TRUSTED, Target, first_prompt
+from jaxvos.recipes.default.timeline import Timeline
 from jaxvos.recipes.default.tracklet import Tracklet, cut_off
 from jaxvos.vision import windows
+from jaxvos.vision.masks import SoftMask
 from jaxvos.vision.tracking import MaskTracker, Prompt
 
 MAX_AT_ONCE = 256
@@ -68,32 +73,52 @@ class KeyframeTracker:
     """Runs a mask tracker over a clip's keyframes, scaled to `size`."""
 
     clip: Clip
+    timeline: Timeline
     size: tuple[int, int]
     tracker: MaskTracker
     config: FrozenConfigDict
+
+    @functools.cached_property
+    def _times(self) -> np.ndarray:
+        """An object that stands still needs no detection to stay masked."""
+        return self.timeline.active_times(self.clip.times)
 
     def start(self, tracklets: Sequence[Tracklet], shot_start: int, direction: int) -> TrackState:
         """Returns the state before a shot's pass forwards (1) or backwards (-1)."""
         targets, coast = [], self.config.coast
         for tracklet in tracklets:
-            start, reach = first_prompt(tracklet), tracklet.times[[0, -1]] + (-coast, coast)
-            earliest, latest = np.searchsorted(self.clip.times, reach).tolist()
+            reach = self._times[tracklet.frames[[0, -1]]] + (-coast, coast)
+            start = first_prompt(tracklet)
+            earliest, latest = self._times.searchsorted(reach).tolist()
+            forwards = (start, max(latest, int(tracklet.frames[-1])))
             backwards = (earliest, start if start > shot_start else -1)
-            targets.append(Target(tracklet, *((start, latest) if direction > 0 else backwards)))
+            targets.append(Target(tracklet, *(forwards if direction > 0 else backwards)))
         return TrackState(targets)
 
     def advance(self, keyframes: Sequence[int], state: TrackState) -> Iterator[TrackState]:
         """Fills the targets' masks on rising or falling keyframes, and yields after each."""
         firsts, lasts = np.array([(target.first, target.last) for target in state.targets]).T
-        visits = [frame for frame in keyframes if np.any((firsts <= frame) & (frame <= lasts))]
-        images = self.clip.frames(visits[state.visited :], self.size)
-        for i, image in enumerate(images, state.visited):
+        rows = [i for i, f in enumerate(keyframes) if np.any((firsts <= f) & (f <= lasts))]
+        visits = [keyframes[i] for i in rows]
+        starts = set((firsts if keyframes[0] <= keyframes[-1] else lasts).tolist())
+
+        def wanted(visit: int) -> list[int]:
+            """Returns the frames that a visit may look at, which are none if nothing changed."""
+            frame = visits[visit]
+            if not visit or rows[visit] - rows[visit - 1] > 1:
+                return [frame]
+            if not self.timeline.moves(previous := visits[visit - 1], frame):
+                return [frame] * (frame in starts)
+            step = 1 if frame > previous else -1
+            return [*range(previous + step, frame + step, step)]
+
+        plan = {i: wanted(i) for i in range(state.visited, len(visits))}
+        stream = self.clip.frames([*itertools.chain(*plan.values())], self.size)
+        for i, numbers in plan.items():
             frame, previous = visits[i], visits[i - 1] if i else None
+            images = dict(zip(numbers, stream, strict=False))
             near = np.flatnonzero((firsts <= frame) & (frame <= lasts)).tolist()
-            if sought := {
-                k: t for k in near if self._is_sought(t := state.targets[k], frame, previous)
-            }:
-                self._step(sought, frame, image, previous)
+            self._visit({k: state.targets[k] for k in near}, frame, previous, images)
             for k in near:
                 target = state.targets[k]
                 lasts[k] = target.last
@@ -102,21 +127,65 @@ class KeyframeTracker:
             state.visited = i + 1
             yield state
 
+    def _visit(
+        self,
+        targets: dict[int, Target],
+        frame: int,
+        previous: int | None,
+        images: Mapping[int, np.ndarray],
+    ) -> None:
+        """Masks the targets on a keyframe, and back to the previous one as far as need be."""
+        if not images:
+            for target in (t for t in targets.values() if previous in t.masks):
+                target.masks[frame] = target.masks[target.last_seen()]
+            return
+        sought = {k: t for k, t in targets.items() if self._is_sought(t, frame, previous)}
+        begun = {k: target for k, target in sought.items() if target.masks}
+        if sought:
+            self._step(sought, frame, images[frame], previous)
+        if previous is None or len(images) < 2:
+            return
+        ends = sorted((previous, frame))
+        before, after = ({k: t.masks[f] for k, t in begun.items() if f in t.masks} for f in ends)
+        gap = Gap(ends[0], ends[1], before, after)
+        for group in self._groups(gap.places()):
+            before, after = ({k: side[k] for k in group if k in side} for side in gap[2:])
+            part = gap._replace(before=before, after=after)
+            self._bisect({k: begun[k] for k in group}, part, images)
+
+    def _bisect(
+        self, targets: dict[int, Target], gap: Gap, images: Mapping[int, np.ndarray]
+    ) -> None:
+        """Masks targets that share a window in the middle of a gap, if warps would not do.
+
+        Their memories hold both of its ends, and are left as they are.
+        """
+        config, frame = self.config, gap.middle
+        if frame - gap.start < config.min_gap:
+            return
+        if gap.error(self.timeline, self.size) <= config.warp_error:
+            return
+        places = gap.places()
+        (view,) = self._views(images[frame], places, [[*places]])
+        keyframe = Keyframe(frame, self.clip.times[frame], images[frame], targets, places)
+        masks = _apart(targets, self._track(view, keyframe))
+        for k, target in targets.items():
+            target.between[frame] = masks.get(k)
+        self._bisect(targets, gap._replace(stop=frame, after=masks), images)
+        self._bisect(targets, gap._replace(start=frame, before=masks), images)
+
     def _is_sought(self, target: Target, frame: int, previous: int | None) -> bool:
         """Returns whether the object was detected or seen lately enough to be looked for."""
         if frame in target.tracklet.frames:
             return not target.is_taken_over
         if not target.masks:
             return False
-        times = self.clip.times
-        undetected = target.undetected(times[frame])
-        unseen, patience = (
-            abs(times[frame] - times[last := target.last_seen()]),
-            self.config.patience,
-        )
+        times, last, patience = self._times, target.last_seen(), self.config.patience
+        undetected = np.abs(times[target.tracklet.frames] - times[frame]).min()
+        unseen = abs(times[frame] - times[last])
         if last != previous and cut_off(target.masks[last].box / np.tile(self.size, 2)).any():
             patience *= _LEFT
-        return min(undetected, unseen) <= patience and undetected <= self.config.coast
+        return bool(min(undetected, unseen) <= patience and undetected <= self.config.coast)
 
     def _step(
         self, targets: dict[int, Target], frame: int, image: np.ndarray, previous: int | None
@@ -126,13 +195,11 @@ class KeyframeTracker:
         places = {
             k: windows.hull(t.expected(frame, time, previous, scale)) for k, t in targets.items()
         }
-        views = self._views(image, places)
+        views = self._views(image, places, self._groups(places))
         keyframe = Keyframe(frame, time, image, targets, places)
         tracked = {k: s for view in views for k, s in self._track(view, keyframe).items()}
         found = {k: s for view in views for k, s in self._prompt(view, keyframe, tracked).items()}
-        masks = occlusion.settle(targets, found)
-        owners = {k: k if t.whole is None else t.whole for k, t in targets.items()}
-        masks = occlusion.separate(masks, owners)
+        masks = _apart(targets, found)
         for _, features, members in views:
             seen = [k for k in members if k in masks]
             sightings = [found[k].with_mask(masks[k]).tracked for k in seen]
@@ -140,17 +207,23 @@ class KeyframeTracker:
             for k, memory in zip(seen, memories, strict=True):
                 targets[k].see(frame, masks[k], colours(image, masks[k]), memory)
 
-    def _views(self, image: np.ndarray, places: dict[int, np.ndarray]) -> list[_View]:
-        """Returns few windows in which each target is large enough, with their features."""
-        config, keys, boxes = self.config, [*places], np.stack([*places.values()])
+    def _groups(self, places: dict[int, np.ndarray]) -> list[list[int]]:
+        """Returns few groups of targets, in whose windows each is large enough."""
+        config, keys, boxes = self.config, [*places], np.reshape([*places.values()], (-1, 4))
         least = _SMALLEST_WINDOW * min(self.size)
         groups = windows.share_windows(
             boxes, coarsest=config.coarsest, free=least, most=config.windows
         )
-        frames = [tracking_window(boxes[group], self.size, config) for group in groups]
+        return [[keys[i] for i in group] for group in groups]
+
+    def _views(
+        self, image: np.ndarray, places: dict[int, np.ndarray], groups: list[list[int]]
+    ) -> list[_View]:
+        """Returns each group's window, with its features."""
+        config, boxes = self.config, (np.stack([places[k] for k in group]) for group in groups)
+        frames = [tracking_window(own, self.size, config) for own in boxes]
         features = self.tracker.encode([windows.crop(image, w, config.side) for w in frames])
-        members = ([keys[i] for i in group] for group in groups)
-        return [*itertools.starmap(_View, zip(frames, features, members, strict=True))]
+        return [*itertools.starmap(_View, zip(frames, features, groups, strict=True))]
 
     def _track(self, view: _View, keyframe: Keyframe) -> dict[int, Sighting]:
         """Returns the masks that the tracker's memories give on one window."""
@@ -187,3 +260,10 @@ class KeyframeTracker:
             ):
                 found[k] = fresh
         return found
+
+
+def _apart(targets: Mapping[int, Target], found: Mapping[int, Sighting]) -> dict[int, SoftMask]:
+    """Returns the masks of the targets that are really in view, with each pixel in one object."""
+    masks = occlusion.settle(targets, found)
+    owners = {k: k if target.whole is None else target.whole for k, target in targets.items()}
+    return occlusion.separate(masks, owners)
