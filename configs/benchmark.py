@@ -7,9 +7,13 @@ def get_config() -> ConfigDict:
     """Returns the settings."""
     return ConfigDict(
         {
-            "configs": "default,quality",
-            "sample": "dog-agility,rollerblade",
-            "peer_sides": "1024,512",
+            "configs": "default,fast",
+            # What is compared with the peer: the first five of every third clip by name.
+            "sample": "boat,car-turn,drift-turn,hike,kite-walk",
+            "sample_configs": "default,fast,quality",
+            "peer_sides": "1024",
+            "peer_frames": 8,
+            "graphs": "dog-agility,rollerblade",
             "single": "lucia",
         }
     )

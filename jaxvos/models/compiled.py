@@ -18,6 +18,9 @@ Network = TypeVar("Network")
 Arguments = ParamSpec("Arguments")
 Output = TypeVar("Output")
 
+ACCELERATOR_BATCHES = 1, 4, 16
+"""The sizes of a GPU's or TPU's batches. Each is a program to compile, so there are few."""
+
 _UNREADABLE = "Error reading persistent compilation cache entry for '(.+?)'"
 _CPU_INFO = Path("/proc/cpuinfo")
 _AMD_WITH_BFLOAT16 = ("gfx908", "gfx90a", "gfx94", "gfx95", "gfx11", "gfx12")  # CDNA; RDNA 3 on.
@@ -31,7 +34,7 @@ def default_device() -> jax.Device:
 
 def batch_sizes() -> tuple[int, ...]:
     """Returns the rising sizes to which batches are padded. One input alone keeps a CPU busy."""
-    return (1,) if default_device().platform == "cpu" else (1, 4, 16)
+    return (1,) if default_device().platform == "cpu" else ACCELERATOR_BATCHES
 
 
 def dtype_of(precision: str) -> jnp.dtype:

@@ -23,17 +23,15 @@ def test_the_table_gives_speed_as_a_multiple_of_the_peers(tmp_path):
             mask = np.tile(np.arange(16) < columns, (16, 1))
             write_mask(tmp_path / f"{run}/a/{frame}.png", mask, objects=1)
     ours, peer = (
-        pipeline.score(pipeline.Timing(*timing), tmp_path / "truth", ["a"])
+        pipeline.score(pipeline.Timing(*timing), tmp_path / "truth")
         for timing in (
             ("default", tmp_path / "ours", 600, 100, 1.5e9),
             ("peer, 512², float32", tmp_path / "peer", 3, 12, 3e9),
         )
     )
     *_, first, second = pipeline.table([ours], [peer]).splitlines()
-    assert first.startswith("| default | 1 | 600 | 100 | 6.00 | 24.0 | 1.50 | 0.750 |")
-    assert second.startswith("| peer, 512², float32 | 1 | 3 | 12 | 0.25 | 1.0 | 3.00 | 0.500 |")
-    pipeline.plot([ours, peer], tmp_path / "plot.png")
-    assert cv2.imread(str(tmp_path / "plot.png")).std() > 0
+    assert first.startswith("| default | 600 | 100 | 6.00 | 24.00 | 1.50 | 0.750 |")
+    assert second.startswith("| peer, 512², float32 | 3 | 12 | 0.25 | 1.00 | 3.00 | 0.500 |")
 
 
 @pytest.fixture(scope="module")

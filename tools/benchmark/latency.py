@@ -34,7 +34,7 @@ def start_table(video: Source) -> str:
         return markdown(["Compilation cache", "Seconds"], [run("empty"), run("warm")])
 
 
-def _inputs(video: Source, truth: Path) -> Iterator[tuple[str, np.ndarray]]:
+def variants(video: Source, truth: Path) -> Iterator[tuple[str, np.ndarray]]:
     """The video at two sizes, and a strip round its subject once and five times side by side."""
     frames = np.stack(list(video.read(0, _FRAMES)))
     yield "As it is", frames
@@ -72,4 +72,4 @@ def growth_table(video: Source, truth: Path) -> str:
         return [name, objects, *(f"{1e3 * x / len(frames):.0f}" for x in seconds)]
 
     header = [video.name, "Objects", "ms a frame, stages", "ms a frame, `jaxvos.segment`"]
-    return markdown(header, (row(*given) for given in _inputs(video, truth)))
+    return markdown(header, (row(*given) for given in variants(video, truth)))

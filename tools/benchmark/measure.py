@@ -24,11 +24,18 @@ class Usage(NamedTuple):
     peak_bytes: int
 
 
-def run_module(*arguments: str | Path, environment: Mapping[str, str] | None = None) -> Usage:
-    """Runs `python -m` with these arguments. Its peak memory is at least this process's."""
+def run_module(
+    *arguments: str | Path, environment: Mapping[str, str] | None = None, folder: Path | None = None
+) -> Usage:
+    """Runs `python -m` with these arguments, in a folder whose modules then come first.
+
+    Its peak memory is at least this process's.
+    """
     command = [sys.executable, "-m", *map(str, arguments)]
     start = time.perf_counter()
-    process = subprocess.Popen(command, stdout=2, env={**os.environ, **(environment or {})})
+    process = subprocess.Popen(
+        command, stdout=2, cwd=folder, env={**os.environ, **(environment or {})}
+    )
     _, status, usage = os.wait4(process.pid, 0)
     if status:
         sys.exit(f"failed: {' '.join(command)}")

@@ -41,7 +41,8 @@ def examine(
             asked = [i for i in real if namer.admits(_belief(tracklets[i], namer))]
             standing = np.maximum(standing, _standing(tracklets, asked, True, config))
         is_likely = standing >= own.prominence
-        counts = {i: own.views for i in sorted(glanced) if _is_in_doubt(tracklets[i], own.surer)}
+        rivals = (i for i in sorted(glanced) if standing[i] >= config.select.opening_cost / 2)
+        counts = {i: own.views for i in rivals if _is_in_doubt(tracklets[i], own.surer)}
         new = [
             i
             for i, t in enumerate(tracklets)

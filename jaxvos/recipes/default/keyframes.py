@@ -14,6 +14,7 @@ from jaxvos.vision.masks import SoftMask
 
 _USUAL_CHANGE = 0.3  # One less the IoU of a moving object's shapes on two sampled frames.
 _SHAPE_SIDE, _SHAPE_MARGIN = 64, 0.1
+_TRAVEL = 0.25  # What counts as a change of shape when an object moves by its own size.
 _SLACK = 0.15  # By how much of its step an object may be off the straight line.
 
 
@@ -61,8 +62,8 @@ class Gap(NamedTuple):
     def error(self, timeline: Timeline, size: tuple[int, int]) -> float:
         """Returns how badly warps from its ends would mask the frames between, in grey levels.
 
-        That is what the flow fails to explain, as far as the objects also change their shape: on
-        a rigid object it is only texture, or water. No warp tells when an object comes or goes.
+        That is what the flow fails to explain, as far as the objects also change their shape or
+        their backdrop: otherwise it is texture, or water. No warp tells when one comes or goes.
         """
         if not (self.before and self.after):
             return np.inf if self.before or self.after else 0.0
@@ -74,6 +75,9 @@ class Gap(NamedTuple):
         ]
         one, other = _shape(self.before, size), _shape(self.after, size)
         change = np.sum(one != other) / max(np.sum(one | other), 1)
+        low, high = np.split(np.stack([windows.hull(first), windows.hull(last)]), 2, axis=1)
+        travel = np.abs(np.diff(low + high, axis=0) / (high - low).sum(0)).max()
+        change += _TRAVEL * min(travel, 1)
         return float(np.linalg.norm(errors) * change / _USUAL_CHANGE)
 
 

@@ -22,6 +22,7 @@ from jaxvos.vision.warping import chain
 from jaxvos.vision.windows import nearest_shape
 
 _SURE = 0.9  # The confidence of a detection that is taken for an object when choosing samples.
+_SAME = 0.65  # The IoU of the boxes of an object that keeps its place in the picture.
 _APART = 0.3  # A box of which less lies in another is of something else.
 
 # A marked change is a solid patch that the flow fails to explain by so many grey levels, from a
@@ -36,6 +37,7 @@ class Pace(NamedTuple):
         gate: After that frame.
         seen: The detector's last observation.
         seen_at: Its time.
+        is_sure: Whether the observation before had the same objects, in about the same places.
         drift: The flow from that frame back to the detector's last, unless they are one.
         error: The sum of the squared warp errors in the objects' boxes, since the detector ran.
     """
@@ -43,6 +45,7 @@ class Pace(NamedTuple):
     gate: Gate
     seen: Observation
     seen_at: float
+    is_sure: bool = False
     drift: np.ndarray | None = None
     error: float = 0.0
 
@@ -103,7 +106,8 @@ def scan(
         change, time = change_map(frame.error), times[frame.number]
         if pace and frame.flow is not None and not gate.is_still:
             drift = frame.flow if drift is None else chain(frame.flow, drift)
-            error += warp_error(change, _objects(pace.seen.detections)[0]) ** 2
+            found = pace.seen.detections
+            error += warp_error(change, found.boxes[_are_objects(found)]) ** 2
         ends_shot, taken = after is None or after.flow is None, None
         is_marked = not clip.timed and any(map(_differs_markedly, (frame, after)))
         is_forced = frame.flow is None or ends_shot or is_marked
@@ -176,23 +180,33 @@ def _sample(
     (found,) = detector([frame.image])
     motion = Motion(frame, found.boxes, seconds)
     seen = motion.observe(found, since_seen)
-    return seen, motion.movers(drift, config.movers), Pace(pace.gate, seen, time)
+    is_sure = _stay(found, pace.seen.detections) and _stay(pace.seen.detections, found)
+    return seen, motion.movers(drift, config.movers), Pace(pace.gate, seen, time, is_sure)
 
 
-def _objects(found: Detections) -> tuple[np.ndarray, np.ndarray]:
-    """Returns the boxes and classes of the sure detections that are no furniture."""
-    labels = np.array([max(votes, key=votes.__getitem__) for votes in found.classes], str)
-    is_fixture = np.array([kinds.branch_of(label) == kinds.FIXTURE for label in labels], bool)
-    kept = (found.scores >= _SURE) & ~is_fixture
-    return found.boxes[kept], labels[kept]
+def _labels(found: Detections) -> np.ndarray:
+    return np.array([max(votes, key=votes.__getitem__) for votes in found.classes], str)
+
+
+def _are_objects(found: Detections) -> np.ndarray:
+    """Returns which detections are sure, and no furniture."""
+    is_fixture = kinds.among([kinds.FIXTURE], map(kinds.branch_of, _labels(found)))
+    return (found.scores >= _SURE) & ~is_fixture
+
+
+def _stay(found: Detections, other: Detections) -> bool:
+    """Returns whether each object of one frame has about the same box on another."""
+    overlaps = ops.box_iou(found.boxes[_are_objects(found)], other.boxes)
+    return bool(np.all(np.max(overlaps, axis=1, initial=0) > _SAME))
 
 
 def _is_steady(pace: Pace, config: FrozenConfigDict) -> bool:
     """Returns whether the flow explains the objects, and no two of a class might be confused."""
-    boxes, labels = _objects(pace.seen.detections)
+    found = pace.seen.detections
+    boxes, labels = (column[_are_objects(found)] for column in (found.boxes, _labels(found)))
     overlap = np.asarray(ops.box_containment(boxes, boxes)) - np.eye(len(boxes))
     is_crowded = np.any((overlap > _APART) & (labels == labels[:, None]))
-    return pace.error <= config.warp_error**2 and not is_crowded
+    return pace.is_sure and pace.error <= config.warp_error**2 and not is_crowded
 
 
 def _differs_markedly(frame: Frame | None) -> bool:

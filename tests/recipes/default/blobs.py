@@ -9,6 +9,7 @@ from jaxvos.recipes.default import Default, Detections, TrackedMask
 from tests.recipes.default.tracklets import Axes, picture
 
 SMALL = {"scan.sizes": "((192, 128),)", "track.side": "64", "paint.side": "64"}
+SMALL |= {"paint.warp_side": "64"}
 GROUND = cv2.resize(np.random.default_rng(0).integers(20, 140, (32, 48, 3), np.uint8), (192, 128))
 
 

@@ -1,8 +1,10 @@
 import numpy as np
+import pytest
 
 import jaxvos
 from jaxvos import configs
 from jaxvos.recipes.default.painting import paint
+from jaxvos.recipes.default.refining import refine
 from jaxvos.vision.masks import SoftMask
 
 
@@ -17,3 +19,14 @@ def test_the_bias_widens_a_mask_but_makes_no_island_where_the_tracker_saw_nothin
     assert mask[26:42, 6:28].all()
     assert mask[6:10, 54:58].all()
     assert not mask[20:, 34:].any()
+
+
+def test_colours_bring_a_rough_mask_to_the_objects_outline():
+    image = np.full((96, 96, 3), 90, np.uint8)
+    image[:, :48] = 200, 40, 40
+    rough = np.tile(1 / (1 + np.exp((np.arange(96) - 51.0) / 2)), (1, 96, 1))
+
+    def width(colour):
+        return (refine(rough, image, colour, 0.0, iterations=0)[1, 48] > 0.5).sum()
+
+    assert (width(0.0), width(0.7)) == (pytest.approx(51, abs=1), 48)
