@@ -30,8 +30,9 @@ def get_config() -> ConfigDict:
                 # Seconds between sampled frames, at least.
                 "interval": 0.24,
                 # The detector skips a sample within so many seconds of its last run, if nothing new
-                # moves and the flow has explained the objects to within `warp_error` grey levels.
-                "patience": 0.4,
+                # moves and the flow has explained the objects to within `warp_error` grey levels
+                # after one interval, half of that after two, and so on.
+                "patience": 1.0,
                 "warp_error": 20.0,
                 # A frame whose detail matches the previous frame's less than this starts a shot.
                 "cut_match": 0.4,
@@ -105,7 +106,7 @@ def get_config() -> ConfigDict:
                 "pointers": 8,
                 # Grey levels that the flow may fail to explain from one keyframe to the next, as
                 # the root of the sum of each frame's square. It is less the more a shape changes.
-                "warp_error": 30.0,
+                "warp_error": 38.0,
                 # Frames between the keyframes that are added for that reason, at least.
                 "min_gap": 1,
                 # Seconds for which an object is sought that is neither detected nor seen.

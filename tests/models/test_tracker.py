@@ -42,3 +42,16 @@ def test_boxes_points_and_masks_each_start_an_object_that_is_then_followed():
         assert 0.5 < after.confidence <= 1
     with pytest.raises(ValueError, match="neither a box nor points"):
         tracker.prompt(first, [prompts[0]._replace(mask=labels == 1)])
+
+
+def test_an_accelerators_batches_give_the_masks_that_single_calls_do(monkeypatch, quick_compiles):
+    tracker, (image, _) = Sam2Tracker(precision="float32", memories=2, pointers=2), discs(0)
+    (features,) = tracker.encode([cv2.resize(image, (64, 64))])
+    prompts = [Prompt(np.array([x, 22, x + 19, 41])) for x in (7, 36)]
+    memories = tracker.remember(features, tracker.prompt(features, prompts), [None] * 2)
+    alone = tracker.track(features, memories)
+    monkeypatch.setattr("jaxvos.models.pretrained.batch_sizes", lambda: (1, 4))
+    memories = tracker.remember(features, tracker.prompt(features, prompts), [None] * 2)
+    for one, batched in zip(alone, tracker.track(features, memories), strict=True):
+        np.testing.assert_allclose(batched.logits, one.logits, atol=1e-2)
+    assert np.abs(alone[0].logits - alone[1].logits).max() > 1

@@ -39,6 +39,11 @@ class Gap(NamedTuple):
         """The frame that would halve it."""
         return (self.start + self.stop) // 2
 
+    @property
+    def area(self) -> float:
+        """Of all its masks."""
+        return sum(mask.area for side in (self.before, self.after) for mask in side.values())
+
     def ends(self) -> dict[int, np.ndarray]:
         """Returns each object's two boxes. One stands in for the other if that is missing."""
         either = {**self.before, **self.after}

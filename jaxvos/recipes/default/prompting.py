@@ -35,7 +35,7 @@ class Prompter:
     """Makes boolean masks `[H, W]`, at the size of the frames. Networks load when first needed.
 
     Attributes:
-        config: The settings of `jaxvos/configs/default.py` or `quality.py`.
+        config: The settings of `jaxvos/configs/default.py`, `fast.py` or `quality.py`.
         detector: DETR, with its doubtful boxes.
         tracker: SAM 2, as the settings describe it.
     """

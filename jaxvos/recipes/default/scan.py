@@ -23,6 +23,7 @@ from jaxvos.vision.windows import nearest_shape
 
 _SURE = 0.9  # The confidence of a detection that is taken for an object when choosing samples.
 _SAME = 0.65  # The IoU of the boxes of an object that keeps its place in the picture.
+_DWARFED = 0.1  # Of the area of the largest.
 _APART = 0.3  # A box of which less lies in another is of something else.
 
 # A marked change is a solid patch that the flow fails to explain by so many grey levels, from a
@@ -172,7 +173,7 @@ def _sample(
     assert frame.flow is not None
     drift = frame.flow if drift is None else drift
     since_seen = drift if pace.drift is None else chain(drift, pace.drift)
-    if not is_forced and time - pace.seen_at < config.patience and _is_steady(pace, config):
+    if not is_forced and _is_steady(pace, time - pace.seen_at, config):
         movers = Motion(frame, seen.detections.boxes, seconds).movers(drift, config.movers)
         known = ops.box_containment(movers.detections.boxes, seen.detections.boxes)
         if np.all(np.max(known, axis=1, initial=0) > _APART):
@@ -189,9 +190,10 @@ def _labels(found: Detections) -> np.ndarray:
 
 
 def _are_objects(found: Detections) -> np.ndarray:
-    """Returns which detections are sure, and no furniture."""
+    """Returns which detections are sure, no furniture, and not dwarfed by another such."""
     is_fixture = kinds.among([kinds.FIXTURE], map(kinds.branch_of, _labels(found)))
-    return (found.scores >= _SURE) & ~is_fixture
+    area = np.asarray(ops.box_area(found.boxes)) * ((found.scores >= _SURE) & ~is_fixture)
+    return np.asarray(area > _DWARFED * area.max(initial=0))
 
 
 def _stay(found: Detections, other: Detections) -> bool:
@@ -200,13 +202,18 @@ def _stay(found: Detections, other: Detections) -> bool:
     return bool(np.all(np.max(overlaps, axis=1, initial=0) > _SAME))
 
 
-def _is_steady(pace: Pace, config: FrozenConfigDict) -> bool:
-    """Returns whether the flow explains the objects, and no two of a class might be confused."""
+def _is_steady(pace: Pace, elapsed: float, config: FrozenConfigDict) -> bool:
+    """Returns whether the flow explains the objects, and no two of a class might be confused.
+
+    The longer the detector has rested, the less error is allowed.
+    """
+    is_explained = pace.error**0.5 * elapsed <= config.warp_error * config.interval
+    if not (pace.is_sure and is_explained and elapsed < config.patience):
+        return False
     found = pace.seen.detections
     boxes, labels = (column[_are_objects(found)] for column in (found.boxes, _labels(found)))
     overlap = np.asarray(ops.box_containment(boxes, boxes)) - np.eye(len(boxes))
-    is_crowded = np.any((overlap > _APART) & (labels == labels[:, None]))
-    return pace.is_sure and pace.error <= config.warp_error**2 and not is_crowded
+    return not np.any((overlap > _APART) & (labels == labels[:, None]))
 
 
 def _differs_markedly(frame: Frame | None) -> bool:

@@ -27,6 +27,8 @@ from jaxvos.recipes.default.tracklet import Belief, Tracklet, spans_the_scene
 from jaxvos.vision.greedy import maximise
 from jaxvos.vision.vocabulary import Vocabulary
 
+_SURE, _VAGUE_COST = 0.9, 2.0
+
 
 def select(
     videos: Sequence[Sequence[Tracklet]],
@@ -89,7 +91,12 @@ def _solve(
         len(alone[i].tracklet.embedding) > 0 and namer.is_sure(beliefs[i]) for i in admitted
     ]
     is_doubtful = (worth < own.opening_cost) & ~np.array(is_named)
-    unary = -own.opening_cost - is_doubtful * (cover.sum(1) - worth)
+    # What both networks doubt is most often a scrap of a subject, or of something beside it.
+    is_vague = np.array(
+        [beliefs[i].score < config.name.sure and _is_guess(alone[i].tracklet) for i in admitted]
+    )
+    cost = own.opening_cost * np.where(is_vague, _VAGUE_COST, 1)
+    unary = -cost - (is_doubtful | is_vague) * (cover.sum(1) - worth)
     order, gains = maximise(cover, unary)
     # A hiker and a backpack are about equally sure, and the hiker should come first.
     order.sort(key=lambda i: -worth[i] * ops.box_area(tracklets[i].boxes).sum())
@@ -107,6 +114,12 @@ def _solve(
     # What a tracklet is taken for shifts with the tags, and its masks do not depend on it.
     plan = [tracklets[i]._replace(belief=None) for i in order]
     return Choice(plan, subjects, candidates), [rated[i] for i in order]
+
+
+def _is_guess(tracklet: Tracklet) -> bool:
+    """Returns whether the vocabulary has seen it, and the detector doubts its own class for it."""
+    is_seen = len(tracklet.embedding) > 0 and tracklet.label != kinds.NAMELESS
+    return is_seen and tracklet.sureness < _SURE
 
 
 def _is_real(tracklet: Tracklet, belief: Belief, config: FrozenConfigDict) -> bool:

@@ -76,6 +76,7 @@ class Keyframe(NamedTuple):
         fit = 0.0 if guide is None else ops.box_iou(mask.box[None], guide[None] * scale).item()
         sighting = Sighting(tracked, mask, fit, target.familiarity(colours(self.image, mask)))
         is_itself = tracked.confidence >= _SURE and sighting.familiarity >= _FAMILIAR
+        is_itself &= _is_within_reach(mask.box, self.places[k])
         is_vouched = sighting.is_supported or self.number in target.given
         return sighting if is_itself or is_vouched else None
 
@@ -111,6 +112,12 @@ def _takes(fresh: Sighting, old: Sighting | None, others: Iterable[Sighting]) ->
 def colours(image: np.ndarray, mask: SoftMask) -> np.ndarray:
     """Returns the histogram of what a mask covers."""
     return colour_histogram(image, mask.window, mask.own_logits() > 0, bins=_COLOUR_BINS)
+
+
+def _is_within_reach(box: np.ndarray, place: np.ndarray) -> bool:
+    """Returns whether a box is nearer to where it was expected than that place is wide or high."""
+    gaps = np.maximum(box[:2] - place[2:], place[:2] - box[2:])
+    return bool(np.all(gaps < place[2:] - place[:2]))
 
 
 def _near(logits: np.ndarray, place: np.ndarray, window: np.ndarray) -> np.ndarray:

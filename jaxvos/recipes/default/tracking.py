@@ -30,10 +30,12 @@ from jaxvos.vision.tracking import MaskTracker, Prompt
 MAX_AT_ONCE = 256
 """The most chosen tracklets at one moment. DETR gives at most 100 boxes a frame."""
 
-_SMALLEST_WINDOW = 0.3  # As a share of the frame's shorter side.
+# As shares of the frame's shorter side: the smallest window, and one that any objects may share.
+_SMALLEST_WINDOW, _SHARED_WINDOW = 0.2, 0.3
 # A trusted detection prompts the tracker again if its box disagrees with the mask's. One that is
 # not trusted does so only for a lost object, and the tracker must then be sure of its mask.
 _AGREEING_IOU, _FOUND_AGAIN = 0.85, 0.75
+_MINOR = 0.15  # Of all the objects' area. A window that holds less may have twice the warp error.
 _LEFT = 0.2  # Of the usual patience, for an object that was lost at the frame's edge.
 
 
@@ -151,19 +153,18 @@ class KeyframeTracker:
         for group in self._groups(gap.places()):
             before, after = ({k: side[k] for k in group if k in side} for side in gap[2:])
             part = gap._replace(before=before, after=after)
-            self._bisect({k: begun[k] for k in group}, part, images)
+            limit = self.config.warp_error * (2 if part.area < _MINOR * gap.area else 1)
+            self._bisect({k: begun[k] for k in group}, part, images, limit)
 
     def _bisect(
-        self, targets: dict[int, Target], gap: Gap, images: Mapping[int, np.ndarray]
+        self, targets: dict[int, Target], gap: Gap, images: Mapping[int, np.ndarray], limit: float
     ) -> None:
-        """Masks targets that share a window in the middle of a gap, if warps would not do.
+        """Masks targets that share a window in the middle of a gap, if its error passes a limit.
 
         Their memories hold both of its ends, and are left as they are.
         """
-        config, frame = self.config, gap.middle
-        if frame - gap.start < config.min_gap:
-            return
-        if gap.error(self.timeline, self.size) <= config.warp_error:
+        frame = gap.middle
+        if frame - gap.start < self.config.min_gap or gap.error(self.timeline, self.size) <= limit:
             return
         places = gap.places()
         (view,) = self._views(images[frame], places, [[*places]])
@@ -171,8 +172,8 @@ class KeyframeTracker:
         masks = _apart(targets, self._track(view, keyframe))
         for k, target in targets.items():
             target.between[frame] = masks.get(k)
-        self._bisect(targets, gap._replace(stop=frame, after=masks), images)
-        self._bisect(targets, gap._replace(start=frame, before=masks), images)
+        self._bisect(targets, gap._replace(stop=frame, after=masks), images, limit)
+        self._bisect(targets, gap._replace(start=frame, before=masks), images, limit)
 
     def _is_sought(self, target: Target, frame: int, previous: int | None) -> bool:
         """Returns whether the object was detected or seen lately enough to be looked for."""
@@ -210,7 +211,7 @@ class KeyframeTracker:
     def _groups(self, places: dict[int, np.ndarray]) -> list[list[int]]:
         """Returns few groups of targets, in whose windows each is large enough."""
         config, keys, boxes = self.config, [*places], np.reshape([*places.values()], (-1, 4))
-        least = _SMALLEST_WINDOW * min(self.size)
+        least = _SHARED_WINDOW * min(self.size)
         groups = windows.share_windows(
             boxes, coarsest=config.coarsest, free=least, most=config.windows
         )
