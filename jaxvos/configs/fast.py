@@ -1,4 +1,4 @@
-"""The default recipe at a fraction of the cost: fewer and smaller inputs for every network."""
+"""The default recipe at half the cost: fewer frames for every network, and smaller masks."""
 
 from ml_collections import ConfigDict
 
@@ -8,8 +8,8 @@ from jaxvos.configs import default
 def get_config() -> ConfigDict:
     """Returns a fresh copy of the settings."""
     config = default.get_config()
-    config.scan.update(sizes=((512, 288), (384, 384), (288, 512)), warp_error=60.0)
+    config.scan.update(interval=0.48, warp_error=30.0)
     config.name.update(views=1, prominence=0.3)
-    config.track.update(side=256, margin=0.1, warp_error=60.0, windows=2)
-    config.paint.update(side=192, warp_side=128, iterations=2)
+    config.track.update(side=320, margin=0.12, warp_error=50.0, windows=2)
+    config.paint.update(side=224, warp_side=144, iterations=2, bias=0.4)
     return config

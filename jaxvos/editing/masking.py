@@ -21,7 +21,7 @@ class Masker:
 
     def __init__(self, config: ConfigDict) -> None:
         if config.get("recipe") != "default":
-            raise UsageError("clicks need the config default, or one that is made from it")
+            raise UsageError("clicks need a config made from default, fast or quality")
         self._prompter = Prompter(config)
         self._first_mask = functools.lru_cache(1)(self._find)
 

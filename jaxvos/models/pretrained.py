@@ -62,7 +62,7 @@ class Pretrained(NamedTuple):
             columns = jax.tree.map(_column, *(rows[index] for index in padded))
             return self.run(_batched(function, fetch), shared, columns)
 
-        outputs, results = [*map(run, batches)], {}
+        outputs, results = [*map(run, batches)], dict[int, Any]()
         outputs = jax.device_get(outputs) if fetch else outputs
         for batch, output in zip(batches, outputs, strict=True):
             if len(batch) == 1:

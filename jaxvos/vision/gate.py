@@ -80,7 +80,7 @@ def _solid_change(
     if lasts > max(fleets, 4 * _SCATTERED):
         return None
     least = _STREAK if fleets > _SCATTERED else _SPECK
-    return np.asarray(cv2.erode(lasting, least) | cv2.erode(fleeting, _STREAK))
+    return cv2.bitwise_or(cv2.erode(lasting, least), cv2.erode(fleeting, _STREAK))
 
 
 def _beside_clocks(changed: np.ndarray, runs: np.ndarray, time: float) -> tuple[np.ndarray, bool]:

@@ -192,7 +192,7 @@ def test_undo_restores_every_file_byte_for_byte(original, tmp_path_factory, edit
         ("a --add=x --frame=0 --point=1", "X,Y"),
         ("a --add=x --frame=0 --point=a,b", "expected numbers"),
         ("a --add=x --frame=0 --box=9,9,5,20", "must rise"),
-        ("a --add=x --frame=0 --point=1,1 --config=fst", "default or quality"),
+        ("a --add=x --frame=0 --point=1,1 --config=fst", "default, fast or quality"),
         ("a --object=1 --frame=0 --point=1,1 --not_point=1,1", "both on"),
     ],
 )

@@ -36,8 +36,8 @@ def rain(image, t, rng):
 
 
 def clock(image, t, rng):
-    image[4:30, 380:570] = 0
-    cv2.putText(image, f"23:59:{t // RATE:02d}.{t % RATE}", (385, 25), 0, 0.8, 255, 2)
+    text = f"23:59:{t // RATE:02d}.{t % RATE}"
+    image[4:30, 380:570] = cv2.putText(np.zeros((26, 190), np.uint8), text, (5, 21), 0, 0.8, 255, 2)
 
 
 @pytest.mark.parametrize("draw", [nothing, flicker, rain, clock])

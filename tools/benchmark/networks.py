@@ -57,7 +57,7 @@ def _calls() -> Iterator[tuple[str, Callable[[Any], Any], Any]]:
     def step(memories: list[sam2.Bank]) -> object:
         return tracker.remember(features, tracker.track(features, memories), memories)
 
-    yield "SAM 2's step, an object", step, *tracker.remember(features, masks, [None])
+    yield "SAM 2's step, an object", step, tracker.remember(features, masks, [None])[0]
 
 
 def table() -> str:

@@ -11,7 +11,7 @@ from ml_collections import FrozenConfigDict
 from jaxvos.recipes.base import Clip
 from jaxvos.recipes.default.changes import shifts, travels, with_box_speed
 from jaxvos.recipes.default.linking import Linker
-from jaxvos.recipes.default.scan import Pace, scan
+from jaxvos.recipes.default.scan import SURE, Pace, scan
 from jaxvos.recipes.default.timeline import Timeline
 from jaxvos.recipes.default.tracklet import Tracklet
 from jaxvos.vision.detection import Detector
@@ -91,8 +91,14 @@ def link(
 def _bridged(
     tracklet: Tracklet, samples: list[int], is_skipped: np.ndarray, times: np.ndarray
 ) -> Tracklet:
-    """Returns a tracklet with a box on each sample that was skipped between two of its own."""
+    """Returns a tracklet with a box on each sample that was skipped between two of its own.
+
+    If its last detection is sure, it also lasts through those that were skipped on its account.
+    """
     first, last = (bisect.bisect_left(samples, frame) for frame in tracklet.frames[[0, -1]])
+    is_sure = tracklet.confidences[-1] >= SURE
+    while is_sure and last + 1 < len(samples) and is_skipped[samples[last + 1]]:
+        last += 1
     near = np.array(samples[first : last + 1])
     is_own = np.isin(near, tracklet.frames)
     judged = is_own | ~is_skipped[near]

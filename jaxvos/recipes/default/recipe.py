@@ -225,7 +225,7 @@ class Default:
         self, clip: Clip, timeline: Timeline, tracklets: list[Tracklet], namer: Namer
     ) -> list[Tracklet]:
         """Returns what is found where there is no subject, or none for one of the tags."""
-        config, found, backdrop = self._config, [], None
+        config, found, backdrop = self._config, list[Tracklet](), None
         if not self._vocabulary:
             return []
         doubtful = DetrDetector(config.precision, confidence=_DOUBTFUL)

@@ -12,7 +12,7 @@ from jaxvos import ops
 from jaxvos.recipes.base import Clip
 from jaxvos.recipes.default import kinds
 from jaxvos.recipes.default.observation import Motion, Observation, nameless
-from jaxvos.recipes.default.timeline import change_map, warp_error
+from jaxvos.recipes.default.timeline import change_map, shows_newcomer, warp_error
 from jaxvos.vision.cuts import same_backdrop
 from jaxvos.vision.detection import Detections, Detector
 from jaxvos.vision.flow import Flow, grey
@@ -21,7 +21,9 @@ from jaxvos.vision.gate import Gate
 from jaxvos.vision.warping import chain
 from jaxvos.vision.windows import nearest_shape
 
-_SURE = 0.9  # The confidence of a detection that is taken for an object when choosing samples.
+SURE = 0.9
+"""The confidence of a detection that is taken for an object when choosing samples."""
+
 _SAME = 0.65  # The IoU of the boxes of an object that keeps its place in the picture.
 _DWARFED = 0.1  # Of the area of the largest.
 _APART = 0.3  # A box of which less lies in another is of something else.
@@ -41,6 +43,7 @@ class Pace(NamedTuple):
         is_sure: Whether the observation before had the same objects, in about the same places.
         drift: The flow from that frame back to the detector's last, unless they are one.
         error: The sum of the squared warp errors in the objects' boxes, since the detector ran.
+            It is infinite if something else has changed.
     """
 
     gate: Gate
@@ -107,13 +110,15 @@ def scan(
         change, time = change_map(frame.error), times[frame.number]
         if pace and frame.flow is not None and not gate.is_still:
             drift = frame.flow if drift is None else chain(frame.flow, drift)
-            found = pace.seen.detections
-            error += warp_error(change, found.boxes[_are_objects(found)]) ** 2
+            boxes = pace.seen.detections.boxes[_are_objects(pace.seen.detections)]
+            is_unknown = not len(boxes) or shows_newcomer(change, boxes)
+            error += np.inf if is_unknown else warp_error(change, boxes) ** 2
         ends_shot, taken = after is None or after.flow is None, None
         is_marked = not clip.timed and any(map(_differs_markedly, (frame, after)))
         is_forced = frame.flow is None or ends_shot or is_marked
         if is_forced or time - sampled_at >= config.interval:
             seconds = time - times[frame.number - 1]
+            detected: Observation | None
             if pace is None or frame.flow is None:
                 seen = Observation.of(frame.image, *detector([frame.image]))
                 detected, movers, pace = seen, _no_movers(frame), Pace(gate, seen, time)
@@ -192,7 +197,7 @@ def _labels(found: Detections) -> np.ndarray:
 def _are_objects(found: Detections) -> np.ndarray:
     """Returns which detections are sure, no furniture, and not dwarfed by another such."""
     is_fixture = kinds.among([kinds.FIXTURE], map(kinds.branch_of, _labels(found)))
-    area = np.asarray(ops.box_area(found.boxes)) * ((found.scores >= _SURE) & ~is_fixture)
+    area = np.asarray(ops.box_area(found.boxes)) * ((found.scores >= SURE) & ~is_fixture)
     return np.asarray(area > _DWARFED * area.max(initial=0))
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 _GRID = 16  # Cells along each side of a map of change.
 _STEPS = 10  # In a grey level.
+_NEW, _USUAL = 5.0, 6.0  # A newcomer changes a cell by so many grey levels, and medians besides.
 
 
 class Timeline(NamedTuple):
@@ -47,7 +48,18 @@ def change_map(error: np.ndarray) -> np.ndarray:
 
 def warp_error(change: np.ndarray, boxes: np.ndarray) -> float:
     """Returns a `change_map`'s mean grey levels within (n, 4) boxes, in shares of the frame."""
-    region = np.zeros(change.shape, bool)
+    region = _cells(boxes)
+    return float(change[region].mean()) / _STEPS if region.any() else 0.0
+
+
+def shows_newcomer(change: np.ndarray, boxes: np.ndarray) -> bool:
+    """Returns whether a cell away from the boxes has changed far more than most have."""
+    is_near = cv2.dilate(_cells(boxes).view(np.uint8), np.ones((3, 3), np.uint8)) > 0
+    return bool(change[~is_near].max(initial=0) > _NEW * _STEPS + _USUAL * np.median(change))
+
+
+def _cells(boxes: np.ndarray) -> np.ndarray:
+    region = np.zeros((_GRID, _GRID), bool)
     for x0, y0, x1, y1 in (np.maximum(boxes, 0) * _GRID).astype(int).tolist():
         region[y0 : y1 + 1, x0 : x1 + 1] = True
-    return float(change[region].mean()) / _STEPS if region.any() else 0.0
+    return region

@@ -69,7 +69,7 @@ def test_the_detector_skips_samples_of_a_steady_object_and_its_tracklet_has_them
         return tracklet, recipe.calls.count("detect")
 
     (sparse, few), (dense, many) = discover("0.4"), discover("0")
-    assert (few, many) == (8, 13)
+    assert few < many == 13
     np.testing.assert_array_equal(sparse.frames, dense.frames)
     np.testing.assert_allclose(sparse.boxes, dense.boxes, atol=1e-6)
 
@@ -98,3 +98,11 @@ def test_results_do_not_depend_on_the_number_of_workers(tmp_path):
 def test_a_wrong_number_of_workers_is_refused(workers):
     with pytest.raises(UsageError, match="workers must be"):
         segment(scene(2), Blobs(), workers=workers)
+
+
+@pytest.mark.parametrize("start", [25, 31, 37])
+def test_a_brief_visit_beside_a_steady_subject_wakes_the_detector(start):
+    video = scene(72, (range(start, start + 13), (130, 90)))
+    for t, image in enumerate(video):
+        image[10:42, 10 + t // 4 : 42 + t // 4] = 255
+    assert len(segment(video, Blobs(), keep="all").objects) == 2

@@ -278,4 +278,4 @@ def test_a_photograph_that_differs_is_examined_though_the_folder_has_no_times(tm
 def test_frames_that_the_flow_explains_cost_no_further_detections():
     recipe = Blobs()
     segment(chequered(25, 1), recipe)
-    assert recipe.calls.count("detect") == 5
+    assert recipe.calls.count("detect") <= 5

@@ -1,5 +1,4 @@
 import numpy as np
-import pytest
 
 import jaxvos
 from jaxvos import configs
@@ -29,4 +28,4 @@ def test_colours_bring_a_rough_mask_to_the_objects_outline():
     def width(colour):
         return (refine(rough, image, colour, 0.0, iterations=0)[1, 48] > 0.5).sum()
 
-    assert (width(0.0), width(0.7)) == (pytest.approx(51, abs=1), 48)
+    assert [width(0.0), width(3.0)] == [51, 48]
