@@ -12,7 +12,7 @@ def get_config() -> ConfigDict:
             "sample": "boat,car-turn,drift-turn,hike,kite-walk",
             "sample_configs": "default,fast,quality",
             "peer_sides": "1024",
-            "peer_frames": 8,
+            "peer_frames": 6,
             "graphs": "dog-agility,rollerblade",
             "single": "lucia",
         }

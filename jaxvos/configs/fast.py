@@ -10,6 +10,6 @@ def get_config() -> ConfigDict:
     config = default.get_config()
     config.scan.update(interval=0.48, warp_error=30.0)
     config.name.update(views=1, prominence=0.3)
-    config.track.update(side=320, margin=0.12, warp_error=50.0, windows=2)
+    config.track.update(side=320, warp_error=50.0, windows=2)
     config.paint.update(side=224, warp_side=144, iterations=2, bias=0.4)
     return config

@@ -18,7 +18,7 @@ _HOLD_SECONDS, _HOLD_FRAMES = 0.5, 2  # For which the gate stays open after a ch
 # A clock lies within this share of the frame from its top or bottom, and fills at most the next.
 _BANNER, _CLOCK = 0.15, 0.04
 _TICK, _TICKING = 1.5, 3.0  # It changes at least every so many seconds, and has for so many.
-_CELL, _AROUND = 8, np.ones((5, 5), np.uint8)
+_CELL, _AROUND = 4, np.ones((9, 9), np.uint8)
 
 
 class Gate(NamedTuple):
@@ -27,7 +27,8 @@ class Gate(NamedTuple):
     Attributes:
         recent: The last two frames, at the reference's brightness.
         reference: The picture at the last change, without what was there for one frame only.
-        runs: For each cell, the first and the last second of its latest run of changes.
+        runs: For each cell, the first and the last second of the latest run of changes around it,
+            and the second of its own last change.
         changed_at: The second of the last change.
         calm: The frames since then.
         is_still: Whether the frame shows nothing that the one before did not.
@@ -44,7 +45,7 @@ class Gate(NamedTuple):
     def of(cls, image: np.ndarray, time: float) -> Self:
         """Returns the gate after a first frame."""
         cells = [-(-side // _CELL) for side in image.shape]
-        return cls((image, image), image, np.full((2, *cells), -np.inf), time)
+        return cls((image, image), image, np.full((3, *cells), -np.inf), time)
 
     def after(self, image: np.ndarray, time: float) -> Self:
         """Returns the gate after the next frame."""
@@ -84,13 +85,17 @@ def _solid_change(
 
 
 def _beside_clocks(changed: np.ndarray, runs: np.ndarray, time: float) -> tuple[np.ndarray, bool]:
-    """Returns the cells' new `runs`, and whether anything but a clock has changed."""
+    """Returns the cells' new `runs`, and whether anything but a clock has changed.
+
+    A clock changes the same cells over and over, where the slowest animal reaches new ones.
+    """
     if not cv2.countNonZero(changed):
         return runs, False
-    first, last = runs
+    first, last, own = runs
     cells = cv2.resize(changed * np.uint8(255), first.shape[::-1], interpolation=cv2.INTER_AREA) > 0
     near = cv2.dilate(cells.view(np.uint8), _AROUND) > 0
     first, last = np.where(near & (time - last > _TICK), time, first), np.where(near, time, last)
     in_banner = np.abs(np.linspace(-0.5, 0.5, len(cells)))[:, None] > 0.5 - _BANNER
-    is_clock = in_banner & (first <= time - _TICKING)
-    return np.stack([first, last]), bool(np.any(cells & ~is_clock) or cells.mean() > _CLOCK)
+    is_clock = in_banner & (first <= time - _TICKING) & (own >= first)
+    runs = np.stack([first, last, np.where(cells, time, own)])
+    return runs, bool(np.any(cells & ~is_clock) or cells.mean() > _CLOCK)

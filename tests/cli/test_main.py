@@ -164,7 +164,7 @@ def test_a_failed_video_gives_status_1_and_its_name_stays_text(footage, capsys):
         ("segment missing --out=out", "missing: no such file"),
         ("segment in --out=out --overlay", "Unknown command line flag 'overlay'"),
         ("segment in --out=out --keep=most", "prominent|all"),
-        ("segment in --out=out --config=fast", "'fast' is not a file"),
+        ("segment in --out=out --config=quick", "'quick' is not a file"),
         ("segment in --out=out --config.trak.side=1", "nearest: track.side"),
         ("segment in --out=out --config.track.side 640", "--config.FIELD=VALUE"),
         ("segment in --out=out --classes=camel", "unknown class 'camel'"),

@@ -40,9 +40,22 @@ def clock(image, t, rng):
     image[4:30, 380:570] = cv2.putText(np.zeros((26, 190), np.uint8), text, (5, 21), 0, 0.8, 255, 2)
 
 
-@pytest.mark.parametrize("draw", [nothing, flicker, rain, clock])
+@pytest.mark.parametrize("draw", [nothing, flicker, rain])
 def test_what_is_no_object_is_no_change(draw):
-    assert stillness(draw)[45:].all()
+    assert stillness(draw, 40)[12:].all()
+
+
+def test_a_clock_is_no_change_once_its_digits_have_been_seen():
+    assert stillness(clock, 140)[110:].all()
+
+
+def test_a_slow_animal_at_the_bottom_is_not_taken_for_a_clock():
+    def draw(image, t, rng):
+        x = round(20 + 0.3 * t)
+        image[300:312, x : x + 12] += 60
+
+    flags = stillness(draw, 140)
+    assert not any(flags[t : t + 14].all() for t in range(126))
 
 
 @pytest.mark.parametrize("weather", [nothing, flicker, clock])
