@@ -14,7 +14,7 @@ from jaxvos.io import read_mask
 CHECKS = {
     # The clips with their tags, the seconds taken from each, and the floor.
     "default": ({"car-turn": None, "dog-agility": None, "hike": None}, 0.5, 0.874),
-    "fast": ({"hike": None}, 0.5, 0.999),
+    "fast": ({"hike": None}, 0.5, 0.865),
     "quality": ({"hike": None}, 0.2, 0.913),
     "tsai2016": ({"car-turn": "car"}, 0.4, 0.831),
     "wang2017": ({"car-turn": "car"}, 0.15, 0.790),

@@ -93,7 +93,7 @@ def _solve(
     is_doubtful = (worth < own.opening_cost) & ~np.array(is_named)
     # What both networks doubt is most often a scrap of a subject, or of something beside it.
     is_vague = np.array(
-        [beliefs[i].score < config.name.sure and _is_guess(alone[i].tracklet) for i in admitted]
+        [beliefs[i].score < config.name.surer and _is_guess(alone[i].tracklet) for i in admitted]
     )
     cost = own.opening_cost * np.where(is_vague, _VAGUE_COST, 1)
     unary = -cost - (is_doubtful | is_vague) * (cover.sum(1) - worth)

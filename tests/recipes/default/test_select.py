@@ -1,10 +1,11 @@
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from jaxvos import configs
 from jaxvos.recipes.default.select import select
-from tests.recipes.default.tracklets import tracklet
+from tests.recipes.default.tracklets import Axes, tracklet
 
 CONFIG = configs.load()
 MIDDLE, LEFT, RIGHT = (0.3, 0.3, 0.7, 0.8), (0.1, 0.3, 0.4, 0.8), (0.6, 0.3, 0.9, 0.8)
@@ -30,6 +31,19 @@ def test_a_duplicate_or_a_part_gains_nothing_but_a_second_dog_does():
 def test_doubtful_duplicates_do_not_add_up_to_a_subject():
     paper = tracklet((0.4, 0.4, 0.55, 0.55), {"book": 0.8}, speed=0)
     assert names([paper] * 6) == []
+
+
+def test_what_both_networks_doubt_needs_twice_the_prominence(monkeypatch):
+    monkeypatch.setattr(
+        "jaxvos.recipes.default.select.prominence", lambda rivals, *_: np.full(len(rivals), 0.6)
+    )
+
+    def kept(confidence, seen):
+        own = [tracklet(MIDDLE, {"frisbee": confidence}, seen=seen)]
+        return len(select([own], [()], "prominent", CONFIG, Axes())[0].plan)
+
+    torn = {"frisbee": 1.0, "plate": 1.0, "clock": 100.0, "bowl": 100.0}
+    assert [kept(0.7, torn), kept(0.99, torn), kept(0.7, {"frisbee": 1.0})] == [0, 1, 1]
 
 
 def test_still_furniture_is_background_unless_it_is_asked_for():
