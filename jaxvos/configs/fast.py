@@ -1,4 +1,4 @@
-"""The default recipe at little over half the cost: fewer frames for every network, and smaller masks."""
+"""The default recipe at about half the cost: fewer frames for each network, and smaller masks."""
 
 from ml_collections import ConfigDict
 
