@@ -28,6 +28,7 @@ from jaxvos.vision.greedy import maximise
 from jaxvos.vision.vocabulary import Vocabulary
 
 _SURE, _VAGUE_COST = 0.9, 2.0
+_GLIMPSE = 0.05  # Of the time for which anything is in view.
 
 
 def select(
@@ -92,8 +93,12 @@ def _solve(
     ]
     is_doubtful = (worth < own.opening_cost) & ~np.array(is_named)
     # What both networks doubt is most often a scrap of a subject, or of something beside it.
+    seconds = float(np.ptp(np.concatenate([t.times[[0, -1]] for t in tracklets])))
     is_vague = np.array(
-        [beliefs[i].score < config.name.surer and _is_guess(alone[i].tracklet) for i in admitted]
+        [
+            beliefs[i].score < config.name.surer and _is_guess(alone[i].tracklet, seconds)
+            for i in admitted
+        ]
     )
     cost = own.opening_cost * np.where(is_vague, _VAGUE_COST, 1)
     unary = -cost - (is_doubtful | is_vague) * (cover.sum(1) - worth)
@@ -116,10 +121,15 @@ def _solve(
     return Choice(plan, subjects, candidates), [rated[i] for i in order]
 
 
-def _is_guess(tracklet: Tracklet) -> bool:
-    """Returns whether the vocabulary has seen it, and the detector doubts its own class for it."""
+def _is_guess(tracklet: Tracklet, seconds: float) -> bool:
+    """Returns whether the vocabulary has seen it, and the detector doubts it or only glimpses it.
+
+    What is alive may well pass in a moment. `seconds` is for how long anything is in view.
+    """
     is_seen = len(tracklet.embedding) > 0 and tracklet.label != kinds.NAMELESS
-    return is_seen and tracklet.sureness < _SURE
+    is_alive = tracklet.branch in (kinds.PERSON, kinds.ANIMAL)
+    is_glimpsed = not is_alive and np.ptp(tracklet.times) < _GLIMPSE * seconds
+    return bool(is_seen and (tracklet.sureness < _SURE or is_glimpsed))
 
 
 def _is_real(tracklet: Tracklet, belief: Belief, config: FrozenConfigDict) -> bool:
