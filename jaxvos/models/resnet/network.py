@@ -46,9 +46,10 @@ class ResNet50(nnx.Module):
 
     def __call__(self, images: Array) -> tuple[Array, ...]:
         """Returns the four stages' maps of standardised images, at strides 4, 8, 16 and 32."""
-        x = jax.nn.relu(self.conv1(images))
         padding = ((0, 0), (1, 1), (1, 1), (0, 0))
+        x = self.conv1(images)
         x = lax.reduce_window(x, -jnp.inf, lax.max, (1, 3, 3, 1), (1, 2, 2, 1), padding)
+        x = jax.nn.relu(x)  # The same as before the pooling, on a quarter of the pixels.
         maps = []
         for stage in self.stages:
             for block in stage:
