@@ -2,7 +2,6 @@
 
 import concurrent.futures
 import functools
-import os
 import queue
 import threading
 from collections.abc import Callable, Generator, Mapping
@@ -14,6 +13,7 @@ import psutil
 from jaxvos.models.compiled import default_device
 from jaxvos.recipes.base import Recipe
 from jaxvos.runner.tasks import Task
+from jaxvos.vision.prefetch import cores
 
 Outcomes = Generator[tuple[str, Callable[[], Any]], None, None]
 """Each task's name, and a function that returns its result or raises its error."""
@@ -31,10 +31,9 @@ class Executor(Protocol):
 
 def default_workers() -> int:
     """Returns how many videos this machine's cores and free memory have room for at once."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     room = psutil.virtual_memory().available // _VIDEO_BYTES
     devices = jax.local_device_count()
-    return max(min(cores or 1, room, _MOST_A_DEVICE * devices), devices)
+    return max(min(cores(), room, _MOST_A_DEVICE * devices), devices)
 
 
 class Local:

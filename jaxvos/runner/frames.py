@@ -1,7 +1,5 @@
 """Serves a video's frames to a recipe, in either direction and in bounded memory."""
 
-import collections
-import concurrent.futures
 import itertools
 from collections.abc import Callable, Iterator, Sequence
 
@@ -9,6 +7,7 @@ import numpy as np
 
 from jaxvos.io import Size, Video
 from jaxvos.runner.store import WorkStore
+from jaxvos.vision.prefetch import map_ahead
 
 _WINDOW_BYTES = 64 << 20  # Frames held at once while reading backwards.
 _AHEAD = 2  # Frames that are decoded while the recipe works on an earlier one.
@@ -50,21 +49,9 @@ class Frames:
             )
         else:
             raise ValueError("frame indices must all rise or all fall")
-        for index, image in zip(indices, _decoded_ahead(images), strict=True):
+        # The last turn finds the decoder's end, and so closes the file.
+        turns = range(len(indices) + 1)
+        decoded = map_ahead(lambda _: next(images, None), turns, ahead=_AHEAD, threads=1)
+        for index, image in zip(indices, (x for x in decoded if x is not None), strict=True):
             self._on_frame(index)
             yield image
-
-
-def _decoded_ahead(images: Iterator[np.ndarray]) -> Iterator[np.ndarray]:
-    decoder = concurrent.futures.ThreadPoolExecutor(1, "jaxvos-decode")
-
-    def request() -> concurrent.futures.Future[np.ndarray | None]:
-        return decoder.submit(lambda: next(images, None))
-
-    try:
-        waiting = collections.deque(request() for _ in range(_AHEAD))
-        while (image := waiting.popleft().result()) is not None:
-            waiting.append(request())
-            yield image
-    finally:
-        decoder.shutdown(wait=False, cancel_futures=True)

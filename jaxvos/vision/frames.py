@@ -9,6 +9,7 @@ import numpy as np
 
 from jaxvos.vision.cuts import detail_match, same_backdrop
 from jaxvos.vision.flow import Flow, dense_flow, grey, warp
+from jaxvos.vision.prefetch import map_ahead
 
 
 class Frame(NamedTuple):
@@ -41,7 +42,7 @@ def with_flow(
     interpolation: int = cv2.INTER_AREA,
     still: Iterable[bool] = (),
 ) -> Iterator[Frame]:
-    """Yields each image with its flow.
+    """Yields each image with its flow, which another thread works out a few frames ahead.
 
     Args:
         numbers: Of the images, rising or falling.
@@ -54,22 +55,31 @@ def with_flow(
         interpolation: OpenCV's, by which the images are brought to `size`.
         still: Whether each image is known to equal the one before, and so has a flow of 0.
     """
-    previous, no_steps = None, np.zeros((size[1], size[0], 2), np.float32)
-    flags = itertools.chain(still, itertools.repeat(False))
-    for number, image in zip(numbers, images, strict=True):
+    no_steps = np.zeros((size[1], size[0], 2), np.float32)
+
+    def alone(number: int, image: np.ndarray) -> Frame:
         small = np.asarray(cv2.resize(grey(image), size, interpolation=interpolation))
-        frame = Frame(number, image, small, None, np.zeros_like(small))
-        if next(flags) and previous is not None:
-            frame = frame._replace(flow=no_steps)
-        elif previous is not None and abs(number - previous.number) == 1:
-            source, target = (previous.grey, small) if forward else (small, previous.grey)
-            steps = flow(source, target)
-            warped = warp(target, steps)
-            # Before a plain backdrop, all the detail may be that of one fast object.
-            if detail_match(source, warped) >= cut_match or same_backdrop(source, target):
-                frame = Frame(number, image, small, steps, cv2.absdiff(source, warped))
-        yield frame
-        previous = frame
+        return Frame(number, image, small, None, np.zeros_like(small))
+
+    def linked(item: tuple[tuple[Frame | None, Frame | None], bool]) -> Frame:
+        (previous, frame), is_still = item
+        assert frame is not None
+        if previous is not None and is_still:
+            return frame._replace(flow=no_steps)
+        if previous is None or abs(frame.number - previous.number) != 1:
+            return frame
+        source, target = (previous.grey, frame.grey) if forward else (frame.grey, previous.grey)
+        steps = flow(source, target)
+        warped = warp(target, steps)
+        # Before a plain backdrop, all the detail may be that of one fast object.
+        if detail_match(source, warped) >= cut_match or same_backdrop(source, target):
+            return frame._replace(flow=steps, error=cv2.absdiff(source, warped))
+        return frame
+
+    frames = itertools.starmap(alone, zip(numbers, images, strict=True))
+    pairs = itertools.pairwise(itertools.chain([None], frames))
+    flags = itertools.chain(still, itertools.repeat(False))
+    return map_ahead(linked, zip(pairs, flags, strict=False), threads=1)
 
 
 def with_neighbours(frames: Iterable[Frame]) -> Iterator[tuple[Frame, Frame, Frame]]:

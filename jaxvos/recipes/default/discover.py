@@ -11,9 +11,9 @@ from ml_collections import FrozenConfigDict
 from jaxvos.recipes.base import Clip
 from jaxvos.recipes.default.changes import shifts, travels, with_box_speed
 from jaxvos.recipes.default.linking import Linker
-from jaxvos.recipes.default.scan import SURE, Pace, scan
+from jaxvos.recipes.default.scan import Pace, scan
 from jaxvos.recipes.default.timeline import Timeline
-from jaxvos.recipes.default.tracklet import Tracklet
+from jaxvos.recipes.default.tracklet import SURE, Tracklet
 from jaxvos.vision.detection import Detector
 from jaxvos.vision.flow import Flow
 
@@ -64,27 +64,25 @@ def link(
 ) -> Iterator[ScanState]:
     """Scans the rest of a video into tracklets, and yields the state after each sampled frame."""
     timeline = state.timeline
-    steps = scan(clip, detector, flow, state.frame, state.pace, config.scan)
-    for frame, step in enumerate(steps, state.frame):
-        timeline.change[frame], timeline.is_still[frame] = step.change, step.is_still
-        if (sample := step.sample) is None:
-            continue
-        timeline.is_skipped[frame] = sample.detected is None
+    for sample, step in scan(clip, detector, flow, state.frame, state.pace, config.scan):
+        frame, since = sample.frame.number, slice(state.frame, sample.frame.number + 1)
+        timeline.change[since], timeline.is_still[since] = sample.changes, sample.stills
+        timeline.is_skipped[frame] = step.detected is None
         state.samples.append(frame)
-        lists, observations = (state.detected, state.movers), (sample.detected, sample.movers)
+        lists, observations = (state.detected, state.movers), (step.detected, step.movers)
         for done, linker, observation in zip(lists, state.linkers, observations, strict=True):
             if observation is None:
                 continue
             ended = linker.add(frame, clip.times[frame], observation, config.link)
-            if step.ends_shot:
+            if sample.ends_shot:
                 ended += linker.close_before(np.inf, config.link)
             tracklets = (track.tracklet(len(timeline.shots)) for track in ended)
             done += [_bridged(t, state.samples, timeline.is_skipped, clip.times) for t in tracklets]
         state.fixed += [frame] * sample.is_fixed
-        if step.ends_shot:
+        if sample.ends_shot:
             timeline.shots.append(np.array(state.samples))
             state.samples, state.linkers = [], (Linker(), Linker())
-        state.frame, state.pace = frame + 1, sample.pace
+        state.frame, state.pace = frame + 1, step.pace
         yield state
 
 

@@ -20,6 +20,7 @@ Describe = Callable[[Sequence[Tracklet], Mapping[int, int]], Mapping[int, np.nda
 
 _ROUNDS = 4
 _MIRRORED = 0.45
+_PART = 0.9  # By how much more a whole covers its part than the part covers it.
 _TOUCHING = 0.3  # The share of a mover's box that lies in a detection's, or the other way round.
 _SMALL, _WITHIN = 0.05, 0.95  # A mover's area over its arena's, and the share of it that is inside.
 
@@ -83,10 +84,17 @@ def _standing(
     tagged: bool,
     config: FrozenConfigDict,
 ) -> np.ndarray:
-    """Returns the prominence of some of the tracklets among themselves, and 0 for the others."""
+    """Returns the prominence of some of the tracklets among themselves, and 0 for the others.
+
+    It is 0 too for a mere part of a subject, such as a passenger, which would not be chosen.
+    """
     standing = np.zeros(len(tracklets))
     if rivals := [tracklets[i] for i in among]:
-        standing[among] = prominence(rivals, relate(rivals), tagged, config.select)
+        relations = relate(rivals)
+        worth, shares = prominence(rivals, relations, tagged, config.select), relations.shares()
+        whole, part = (shares - shares.T > _PART).nonzero()
+        worth[part[worth[whole] >= config.select.opening_cost]] = 0
+        standing[among] = worth
     return standing
 
 

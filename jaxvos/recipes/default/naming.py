@@ -14,7 +14,7 @@ from ml_collections import FrozenConfigDict
 from jaxvos import names
 from jaxvos.classes import COCO_CLASSES
 from jaxvos.recipes.default.kinds import FIXTURE, NAMELESS, VAGUE, branch_of
-from jaxvos.recipes.default.tracklet import Belief, Tracklet, spans_the_scene
+from jaxvos.recipes.default.tracklet import Belief, Tracklet, likeliest, spans_the_scene
 from jaxvos.vision.detection import unit
 from jaxvos.vision.vocabulary import Vocabulary
 
@@ -167,7 +167,7 @@ class Namer:
     def _by_detector(self, tracklet: Tracklet, votes: Mapping[str, float], most: float) -> Belief:
         config, own = self._config, tracklet.classes
         weights = {name: p * (1 + config.vote * votes.get(name, 0)) for name, p in own.items()}
-        name, confidence = max(weights, key=weights.__getitem__), sum(own.values())
+        name, confidence = likeliest(weights), sum(own.values())
         branch = branch_of(name)
         shares = {tag: sum(own.get(n, 0) for n in covered) for tag, covered in self._covers.items()}
         for tag in sorted(shares, key=lambda tag: (-shares[tag], len(self._covers[tag]))):

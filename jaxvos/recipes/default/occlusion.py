@@ -7,10 +7,9 @@ import numpy as np
 from jaxvos import ops
 from jaxvos.recipes.default.sightings import INSIDE, Sighting
 from jaxvos.recipes.default.targets import Target
-from jaxvos.recipes.default.tracklet import Tracklet
+from jaxvos.recipes.default.tracklet import SURE, Tracklet
 from jaxvos.vision.masks import SoftMask
 
-_SURE = 0.9  # Of an object, and of its class.
 _OFTEN = 3  # Detections.
 
 
@@ -23,8 +22,8 @@ def may_be_part(part: Tracklet, whole: Tracklet) -> bool:
     if len(part.frames) < min(_OFTEN, len(whole.frames)):
         return True
     if part.label != whole.label:
-        return part.sureness < _SURE or part.probability < _SURE * part.confidences.mean()
-    one, other = (t.frames[t.confidences >= _SURE] for t in (part, whole))
+        return part.sureness < SURE or part.probability < SURE * part.confidences.mean()
+    one, other = (t.frames[t.confidences >= SURE] for t in (part, whole))
     return not len(np.intersect1d(one, other))
 
 

@@ -8,7 +8,7 @@ import bisect
 import collections
 import functools
 import itertools
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
 import cv2
@@ -24,6 +24,7 @@ from jaxvos.vision.batching import bucket
 from jaxvos.vision.flow import Flow, dense_flow, grey
 from jaxvos.vision.labels import paste_labels
 from jaxvos.vision.masks import SoftMask
+from jaxvos.vision.prefetch import map_ahead
 from jaxvos.vision.warping import Source, interpolate
 
 _SMALLEST_WINDOW = 0.2  # As a share of the frame's shorter side.
@@ -44,6 +45,16 @@ class _Canvas(NamedTuple):
     masks: jax.Array  # (objects, side, side), from 0 to 1.
 
 
+class _Patch(NamedTuple):
+    """A window of one frame, and the marginals there of the background and of each id."""
+
+    window: np.ndarray
+    marginals: dict[int, np.ndarray]
+
+
+_Job = Callable[[], _Patch]
+
+
 def paint(
     clip: Clip,
     size: tuple[int, int],
@@ -62,28 +73,47 @@ def paint(
             Between two that have the very same masks, nothing has changed.
         ids: The id of each tracklet's object.
         config: The `paint` section.
-        flow: Takes the place of the one that `config` describes.
+        flow: Takes the place of the one that `config` describes. Only one thread calls it.
         between: Further keyframes, each of only some tracklets. None is one that is out of view.
     """
     painter = _Painter(ids, flow or functools.partial(dense_flow, **config.flow), config)
-    between, spans = between or {}, _spans(keyframes, clip.masked)
-    extra = sorted(between)
+    scale = np.tile(np.divide(clip.size, size), 2)
+
+    def run(frame: tuple[list[_Job], int]) -> tuple[list[_Patch], int]:
+        return [job() for job in frame[0]], frame[1]
+
+    jobs = _jobs(clip, size, keyframes, between or {}, painter)
+    for patches, copies in map_ahead(run, jobs, threads=1 if flow else None):
+        labels = np.zeros(clip.size[::-1], np.uint16)
+        for window, marginals in patches:
+            paste_labels(labels, window * scale, marginals.items())
+        yield from (labels.copy() for _ in range(copies))
+
+
+def _jobs(
+    clip: Clip,
+    size: tuple[int, int],
+    keyframes: Mapping[int, Masks],
+    between: Mapping[int, Mapping[int, SoftMask | None]],
+    painter: "_Painter",
+) -> Iterator[tuple[list[_Job], int]]:
+    """Yields a job for each window of each map of ids, and for how many frames that map stands."""
+    spans, extra = _spans(keyframes, clip.masked), sorted(between)
     needed = {f for (a, one), (b, other), _ in spans if one or other for f in range(a, b + 1)}
     images = zip(sorted(needed), clip.frames(sorted(needed), size), strict=True)
     held: dict[int, np.ndarray] = {}
     for before, after, last in spans:
         (start, one), (stop, other) = before, after
-        frames = range(min(start + 1, stop), stop + 1)
         held = {frame: image for frame, image in held.items() if frame >= start}
         while (one or other) and stop not in held:
             held.update([next(images)])
         inner = extra[bisect.bisect_right(extra, start) : bisect.bisect_left(extra, stop)]
-        output: Iterator[np.ndarray] = (np.zeros(clip.size[::-1], np.uint16) for _ in frames)
-        for chain in _chains(before, after, {f: between[f] for f in inner}, config.side):
-            output = painter.along(chain, held, output)
-        for frame, labels in zip(frames, output, strict=True):
+        chains = _chains(before, after, {f: between[f] for f in inner}, painter.config.side)
+        frames = range(min(start + 1, stop), stop + 1)
+        for frame, *jobs in zip(frames, *(painter.along(c, held) for c in chains), strict=True):
             copies = (last if frame == stop else frame) + 1 - max(frame, clip.masked)
-            yield from (labels.copy() for _ in range(copies))
+            if copies > 0:
+                yield [*filter(None, jobs)], copies
 
 
 def _spans(keyframes: Mapping[int, Masks], masked: int) -> list[tuple[Keyframe, Keyframe, int]]:
@@ -127,31 +157,28 @@ def _chains(
 
 
 class _Painter(NamedTuple):
-    """Adds tracklets that share a window to maps of ids."""
+    """Makes the jobs that mask tracklets which share a window."""
 
     ids: Mapping[int, int]
     flow: Flow
     config: FrozenConfigDict
 
     def along(
-        self, chain: list[Keyframe], images: Mapping[int, np.ndarray], output: Iterator[np.ndarray]
-    ) -> Iterator[np.ndarray]:
-        """Paints the maps of the frames after the first keyframe, up to the last."""
+        self, chain: list[Keyframe], images: Mapping[int, np.ndarray]
+    ) -> Iterator[_Job | None]:
+        """Yields one for each frame after the first keyframe, unless they are out of view."""
         for before, after in itertools.pairwise(chain):
-            maps = itertools.islice(output, max(after[0] - before[0], 1))
-            yield from self._span(before, after, images, maps)
+            yield from self._span(before, after, images)
 
     def _span(
-        self,
-        before: Keyframe,
-        after: Keyframe,
-        images: Mapping[int, np.ndarray],
-        output: Iterator[np.ndarray],
-    ) -> Iterator[np.ndarray]:
+        self, before: Keyframe, after: Keyframe, images: Mapping[int, np.ndarray]
+    ) -> list[_Job | None]:
         config, start, stop = self.config, before[0], after[0]
+        frames = range(min(start + 1, stop), stop + 1)
         if stop - start == 1:
             before = after
-        members = {**before[1], **after[1]}
+        if not (members := {**before[1], **after[1]}):
+            return [None] * len(frames)
         size, layers = images[stop].shape[1::-1], sorted({self.ids[i] for i in members})
 
         def place(masks: Masks) -> np.ndarray:
@@ -174,29 +201,28 @@ class _Painter(NamedTuple):
             window = place(masks)
             return _Canvas(window, luma(frame, window), shares(masks, window, config.warp_side))
 
-        if not members:
-            yield from output
-            return
-        ends = [canvas(*before), canvas(*after)] if stop - start > 1 else []
-        for frame, labels in enumerate(output, min(start + 1, stop)):
+        def warped(frame: int) -> tuple[np.ndarray, jax.Array]:
+            progress, (first, last) = (frame - start) / (stop - start), ends
+            window = (first.window + progress * (last.window - first.window)).round().astype(int)
+            own = luma(frame, window)
+            sources = [
+                Source(end.grey, end.masks, self.flow(own, end.grey), nearness)
+                for end, nearness in ((first, 1 - progress), (last, progress))
+            ]
+            return window, interpolate(own, sources, config.error_scale, _ERROR_BLUR)
+
+        def patch(frame: int) -> _Patch:
             if frame < stop:
-                progress, (first, last) = (frame - start) / (stop - start), ends
-                window = first.window + progress * (last.window - first.window)
-                window = window.round().astype(int)
-                own = luma(frame, window)
-                sources = [
-                    Source(end.grey, end.masks, self.flow(own, end.grey), nearness)
-                    for end, nearness in ((first, 1 - progress), (last, progress))
-                ]
-                masks = interpolate(own, sources, config.error_scale, _ERROR_BLUR)
+                window, masks = warped(frame)
             else:
                 masks = shares(after[1], window := place(after[1]), config.side)
             image = windows.crop(images[frame], window, config.side)
             weights = config.colour, config.smoothness
             marginals = np.asarray(refine(masks, image, *weights, iterations=config.iterations))
-            scale = np.tile(np.divide(labels.shape[::-1], size), 2)
-            paste_labels(labels, window * scale, zip([0, *layers], marginals, strict=False))
-            yield labels
+            return _Patch(window, dict(zip([0, *layers], marginals, strict=False)))
+
+        ends = [canvas(*before), canvas(*after)] if stop - start > 1 else []
+        return [functools.partial(patch, frame) for frame in frames]
 
 
 def _grown(logits: np.ndarray, bias: float) -> np.ndarray:

@@ -131,30 +131,20 @@ class Default:
         config, size = self._config, fit_within(clip.size, self._config.working_side)
         tracking.check_crowding(plan)
         tracker = tracking.KeyframeTracker(clip, payload, size, self._tracker, config.track)
-        found: dict[int, dict[int, SoftMask]] = collections.defaultdict(dict)
         keyframes: list[int] = []
-        tracked: dict[int, Target] = {}
-        objects: dict[int, list[Target]] = {}
-        owners: dict[int, int] = {}
+        objects: dict[int, dict[int, Target]] = {}  # Each one's parts, by the plan's indices.
         for shot, indices in enumerate(by_shot(plan, len(payload.shots))):
             tracklets = [plan[index] for index in indices]
             keyframes += (frames := place_keyframes(payload, shot, tracklets))
             targets = self._track(tracker, tracklets, frames)
             for part, whole in merge(targets).items():
-                objects.setdefault(indices[whole], []).append(targets[part])
-                for frame, mask in targets[part].masks.items():
-                    found[frame][indices[part]] = mask
-                tracked[indices[part]] = targets[part]
-                owners[indices[part]] = indices[whole]
-        same = reidentify(objects, clip.times, size, config.link)
+                objects.setdefault(indices[whole], {})[indices[part]] = targets[part]
+        wholes = {whole: [*parts.values()] for whole, parts in objects.items()}
+        same = reidentify(wholes, clip.times, size, config.link)
         kept = {owner: i for i, owner in enumerate(sorted(set(same.values())), 1)}
-        ids = {index: kept[same[owner]] for index, owner in owners.items()}
-        found = {frame: separate(masks, ids) for frame, masks in found.items()}
-        between: dict[int, dict[int, SoftMask | None]] = collections.defaultdict(dict)
-        for index, target in tracked.items():
-            for frame in target.between:
-                between[frame][index] = found.get(frame, {}).get(index)
-        shared = {frame: found.get(frame, {}) for frame in keyframes}
+        ids = {part: kept[same[whole]] for whole, parts in objects.items() for part in parts}
+        tracked = {part: target for parts in objects.values() for part, target in parts.items()}
+        shared, between = _by_frame(tracked, ids, keyframes)
         masks = paint(clip, size, shared, ids, config.paint, self._flow, between)
         return Segmentation(list(kept), masks, clip.masked)
 
@@ -242,3 +232,19 @@ class Default:
                 state = clip.resumable(f"search {frames[0]}", inputs, advance, state)
                 found, backdrop = found + state.found, state.backdrop
         return examining.unexplained([*map(namer.name, found)], [*itertools.chain(*answers)])
+
+
+def _by_frame(
+    targets: Mapping[int, Target], ids: Mapping[int, int], keyframes: Sequence[int]
+) -> tuple[dict[int, dict[int, SoftMask]], dict[int, dict[int, SoftMask | None]]]:
+    """Returns the masks on the keyframes, and those between, with each pixel in one object."""
+    found: dict[int, dict[int, SoftMask]] = collections.defaultdict(dict)
+    for index, target in targets.items():
+        for frame, mask in target.masks.items():
+            found[frame][index] = mask
+    found.update({frame: separate(masks, ids) for frame, masks in found.items()})
+    between: dict[int, dict[int, SoftMask | None]] = collections.defaultdict(dict)
+    for index, target in targets.items():
+        for frame in target.between:
+            between[frame][index] = found[frame].get(index)
+    return {frame: found[frame] for frame in keyframes}, between

@@ -23,11 +23,11 @@ from jaxvos.recipes.default.neighbours import Rated, consult
 from jaxvos.recipes.default.prominence import prominence
 from jaxvos.recipes.default.recurrence import keep_recurring
 from jaxvos.recipes.default.relations import relate
-from jaxvos.recipes.default.tracklet import Belief, Tracklet, spans_the_scene
+from jaxvos.recipes.default.tracklet import SURE, Belief, Tracklet, spans_the_scene
 from jaxvos.vision.greedy import maximise
 from jaxvos.vision.vocabulary import Vocabulary
 
-_SURE, _VAGUE_COST = 0.9, 2.0
+_VAGUE_COST = 2.0
 _GLIMPSE = 0.05  # Of the time for which anything is in view.
 
 
@@ -95,10 +95,7 @@ def _solve(
     # What both networks doubt is most often a scrap of a subject, or of something beside it.
     seconds = float(np.ptp(np.concatenate([t.times[[0, -1]] for t in tracklets])))
     is_vague = np.array(
-        [
-            beliefs[i].score < config.name.surer and _is_guess(alone[i].tracklet, seconds)
-            for i in admitted
-        ]
+        [_is_vague(alone[i].tracklet, beliefs[i], seconds, config.name.surer) for i in admitted]
     )
     cost = own.opening_cost * np.where(is_vague, _VAGUE_COST, 1)
     unary = -cost - (is_doubtful | is_vague) * (cover.sum(1) - worth)
@@ -121,15 +118,15 @@ def _solve(
     return Choice(plan, subjects, candidates), [rated[i] for i in order]
 
 
-def _is_guess(tracklet: Tracklet, seconds: float) -> bool:
-    """Returns whether the vocabulary has seen it, and the detector doubts it or only glimpses it.
+def _is_vague(tracklet: Tracklet, belief: Belief, seconds: float, sure: float) -> bool:
+    """Returns whether the vocabulary doubts it, and the detector doubts it or only glimpses it.
 
-    What is alive may well pass in a moment. `seconds` is for how long anything is in view.
+    What is alive or asked for may pass in a moment. `seconds` is for how long anything is in view.
     """
     is_seen = len(tracklet.embedding) > 0 and tracklet.label != kinds.NAMELESS
-    is_alive = tracklet.branch in (kinds.PERSON, kinds.ANIMAL)
-    is_glimpsed = not is_alive and np.ptp(tracklet.times) < _GLIMPSE * seconds
-    return bool(is_seen and (tracklet.sureness < _SURE or is_glimpsed))
+    may_pass = belief.is_tagged or tracklet.branch in (kinds.PERSON, kinds.ANIMAL)
+    is_glimpsed = not may_pass and np.ptp(tracklet.times) < _GLIMPSE * seconds
+    return bool(is_seen and belief.score < sure and (tracklet.sureness < SURE or is_glimpsed))
 
 
 def _is_real(tracklet: Tracklet, belief: Belief, config: FrozenConfigDict) -> bool:

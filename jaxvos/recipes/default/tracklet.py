@@ -12,6 +12,9 @@ from jaxvos.recipes.default.cues import Cues
 CLOSE_UP = 0.05
 """The share of the frame from which a still thing may be a subject."""
 
+SURE = 0.9
+"""The confidence from which a detection is taken for an object."""
+
 _EDGE = 0.015  # A side of a box within this share of the frame's edge is cut off by it.
 _MOST = 0.6  # Of the frame.
 _CONFIDENCE_POWER, _AREA_POWER, _CUT_OFF_FACTOR = 8, 0.25, 0.85
@@ -91,7 +94,7 @@ class Tracklet(NamedTuple):
     @property
     def label(self) -> str:
         """The detector's most probable class."""
-        return max(self.classes, key=self.classes.__getitem__)
+        return likeliest(self.classes)
 
     @property
     def probability(self) -> float:
@@ -111,6 +114,11 @@ class Tracklet(NamedTuple):
     def branch(self) -> str:
         """Of the vocabulary: that of its belief, or else of its `label`."""
         return self.belief.branch if self.belief else kinds.branch_of(self.label)
+
+
+def likeliest(classes: Mapping[str, float]) -> str:
+    """Returns the name that has the most votes."""
+    return max(classes, key=classes.__getitem__)
 
 
 def by_shot(tracklets: Sequence[Tracklet], shots: int) -> list[list[int]]:

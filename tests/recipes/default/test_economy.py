@@ -1,5 +1,7 @@
 """The work that the recipe leaves out, and what must not suffer from it."""
 
+import threading
+
 import cv2
 import numpy as np
 import pytest
@@ -8,9 +10,13 @@ import jaxvos
 from jaxvos import configs
 from jaxvos.errors import UsageError
 from jaxvos.evaluation import jaccard
+from jaxvos.recipes.default import Default
+from jaxvos.recipes.default.examining import examine
+from jaxvos.recipes.default.naming import Namer
 from jaxvos.vision.flow import dense_flow
 from tests.fakes import results_in
 from tests.recipes.default.blobs import SMALL, Blobs, scene
+from tests.recipes.default.tracklets import Axes, picture, tracklet
 
 
 def segment(video, recipe, **options):
@@ -65,8 +71,8 @@ def test_the_detector_skips_samples_of_a_steady_object_and_its_tracklet_has_them
     def discover(patience):
         recipe = Blobs(config=configs.load("default", SMALL | {"scan.patience": patience}))
         clip = jaxvos.open_clip(scene(73, (range(73), (20, 40))))
-        (tracklet,), _ = recipe.discover(clip, ())
-        return tracklet, recipe.calls.count("detect")
+        (found,), _ = recipe.discover(clip, ())
+        return found, recipe.calls.count("detect")
 
     (sparse, few), (dense, many) = discover("0.4"), discover("0")
     assert few < many == 13
@@ -106,3 +112,48 @@ def test_a_brief_visit_beside_a_steady_subject_wakes_the_detector(start):
     for t, image in enumerate(video):
         image[10:42, 10 + t // 4 : 42 + t // 4] = 255
     assert len(segment(video, Blobs(), keep="all").objects) == 2
+
+
+def test_an_accelerators_detector_gets_batches_of_changed_frames_and_finds_the_same(monkeypatch):
+    def discover(size):
+        monkeypatch.setattr("jaxvos.recipes.default.scan.batch_sizes", lambda: (1, size))
+        blobs, batches = Blobs(), []
+
+        def detector(images):
+            batches.append(len(images))
+            return [*map(blobs._find, images)]
+
+        recipe = Default(configs.load("default", SMALL), detector=detector, vocabulary=blobs)
+        (found,), timeline = recipe.discover(jaxvos.open_clip(pausing(240)), ())
+        return (found.frames, found.boxes, timeline.is_skipped), batches
+
+    (alone, singles), (together, batches) = discover(1), discover(16)
+    np.testing.assert_equal(together, alone)
+    assert len(batches) < len(singles)
+    assert sum(batches) < 16  # Of 49 samples.
+
+
+@pytest.mark.parametrize(("carrier", "seen"), [("bus", [0]), ("grass", [0, 1])])
+def test_a_passenger_is_described_only_if_its_vehicle_turns_out_to_be_none(carrier, seen):
+    config, asked = configs.load(), []
+
+    def describe(tracklets, counts):
+        asked.extend(counts)
+        return {i: picture({(carrier, "person")[i]: 100.0}) for i in counts}
+
+    bus, rider = tracklet((0.1, 0.2, 0.9, 0.8), "bus"), tracklet((0.4, 0.3, 0.5, 0.5), "person")
+    examine([bus, rider], Namer(Axes(), (), config.name), describe, config)
+    assert asked == seen
+
+
+def test_a_flow_of_your_own_is_never_called_twice_at_once():
+    busy = threading.Lock()
+
+    def flow(source, target):
+        assert busy.acquire(blocking=False)
+        try:
+            return dense_flow(source, target, level=0, iterations=25)
+        finally:
+            busy.release()
+
+    assert len(segment(scene(25, (range(25), (20, 40))), Blobs(flow=flow)).objects) == 1

@@ -46,6 +46,20 @@ def test_what_both_networks_doubt_needs_twice_the_prominence(monkeypatch):
     assert [kept(0.7, torn), kept(0.99, torn), kept(0.7, {"frisbee": 1.0})] == [0, 1, 1]
 
 
+def test_a_glimpse_with_no_sure_name_is_kept_only_if_it_is_asked_for(monkeypatch):
+    monkeypatch.setattr(
+        "jaxvos.recipes.default.select.prominence", lambda rivals, *_: np.full(len(rivals), 0.6)
+    )
+    seen = {"frisbee": 1.0, "clock": 3000.0, "bowl": 100.0}
+    own = [tracklet(LEFT), tracklet(RIGHT, "frisbee", frames=[12], seen=seen)]
+    (unasked,), (asked,) = (
+        select([own], [tags], "prominent", CONFIG, Axes()) for tags in [(), ("dog", "frisbee")]
+    )
+    assert [subject.class_name for subject in unasked.subjects] == ["dog"]
+    assert [subject.class_name for subject in asked.subjects] == ["dog", "frisbee"]
+    assert asked.subjects[1].score < CONFIG.name.surer
+
+
 def test_still_furniture_is_background_unless_it_is_asked_for():
     room = [tracklet(MIDDLE, "tv", speed=0)]
     assert names(room) == []
