@@ -68,7 +68,9 @@ def get_config() -> ConfigDict:
                 # Boxes on successive segmented frames with this IoU may be one object.
                 "overlap": 0.3,
                 # Frames between two starts of a cluster, at least.
-                "gap": 20,
+                "gap": 5,
+                # Whether a cut refines SAM 2's segments too, as it does the FCN's and FST's.
+                "refine_all": False,
                 # No track starts within reach of this many larger clusters' starts.
                 "at_once": 5,
             },
@@ -81,6 +83,8 @@ def get_config() -> ConfigDict:
                 "smallest": 0.15,
                 # Frames for which a start is followed if no other comes.
                 "reach": 40,
+                # Between starts that are at most so far apart, each direction goes halfway.
+                "meet": 5,
                 # A track ends where a frame's detail matches the last frame's less than this.
                 # With −1, none does.
                 "cut_match": 0.245,
@@ -88,7 +92,7 @@ def get_config() -> ConfigDict:
                 "grid": 320,
                 # Φm's band either side of the boundary, on that square: 10 pixels at 854×480.
                 "band": 5,
-                # Whether a cluster's two tracklets are one object, which is kept if either is.
+                # Whether a cluster's two directions are one tracklet.
                 "paired": True,
                 # Clusters whose masks hold this share of each other are one object; 2 is never.
                 "agreement": 0.5,
@@ -100,7 +104,7 @@ def get_config() -> ConfigDict:
                 "ring": 3.5,
                 # The SVMs' costs: that of all the positive samples, and of all the negative ones.
                 "colour_cost": 300.0,
-                "cnn_cost": 300.0,
+                "cnn_cost": 100.0,
             },
             "crf": {
                 # "min_cut" is exact; "mean_field" approximates it.
@@ -119,12 +123,13 @@ def get_config() -> ConfigDict:
                 # The factor on edges that leave Rt. Eq. 1 has no such edges.
                 "border": 1.0,
                 # An SVM's score s gives the probability sigmoid(slope · s).
-                "slope": 4.0,
-                # Φl spreads over this many times the shifted mask's area,
-                "location_area": 2.0,
+                "colour_slope": 3.0,
+                "cnn_slope": 8.0,
+                # Φl's log odds rise by 1 in so many pixels, going into the flow-warped mask,
+                "location_scale": 2.0,
                 # and its probabilities stay this far from 0 and 1.
                 "location_floor": 0.01,
-                # Rt lies within this many times that area,
+                # Rt lies within this many times the area of the mask, shifted by its mean flow,
                 "region_area": 3.0,
                 # where the mean of closeness and the colour's probability is at least this.
                 "region_support": 0.4,
@@ -133,9 +138,8 @@ def get_config() -> ConfigDict:
                 # "video" runs Algorithm 1 among each video's tracklets, with similarities summed
                 # over all videos. "collection" runs it once a class, as the paper reads.
                 "scope": "video",
-                # A tracklet of fewer frames is no node, unless its video has no longer one.
-                "shortest": 20,
-                # Whether similarities, and each term of Eq. 4, are min-max scaled over the class.
+                # Whether Φm is relative to the strongest on each frame, and Eq. 3's sum of
+                # similarities is δ times their mean.
                 "scaled": True,
                 # Eq. 3: ε.
                 "opening_cost": 3.0,
@@ -151,11 +155,16 @@ def get_config() -> ConfigDict:
                 "threshold": 0.85,
                 # Whether it spares the best tracklet of each of a video's tags, or main classes.
                 "spare": True,
+                # For that, a tracklet that spans fewer frames ranks below any longer one.
+                "shortest": 20,
                 # The least Φo of an untagged tracklet whose class is in one video only, and of
                 # any tracklet that --keep=all adds.
                 "confident": 0.7,
-                # Of the mean shift that groups class-free objects, on unit feature vectors.
-                "group_bandwidth": 0.4,
+                # A class-free object is the mean of the built-in names' vectors, weighted by the
+                # softmax of this times their cosines with it.
+                "group_sharpness": 30.0,
+                # Of the mean shift that groups those means, which have unit length.
+                "group_bandwidth": 0.5,
             },
         }
     )
@@ -168,13 +177,13 @@ def check(config: ConfigDict) -> None:
     multiple_of(4).check(config, "track.side")
     multiple_of(sam2.SIZE_MULTIPLE).check(config, "segments.detector.side")
     at_least(32).check(config, "frame_side segments.side track.side track.grid")
-    at_least(1).check(config, "appearance.ring crf.location_area crf.region_area")
+    at_least(1).check(config, "appearance.ring crf.region_area")
     SHARE.check(config, "segments.detector.confidence starts.kept crf.location_floor")
     POSITIVE.check(
         config,
         "colour_bins segments.stride starts.bandwidth starts.gap starts.at_once track.band "
         "appearance.superpixels appearance.colour_cost appearance.cnn_cost "
-        "select.group_bandwidth",
+        "crf.location_scale select.group_sharpness select.group_bandwidth",
     )
     at_least(0).check(
         config, "seed track.reach crf.spatial crf.border crf.iterations select.budget"

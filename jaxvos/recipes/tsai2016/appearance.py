@@ -68,6 +68,13 @@ def learn(
     return fit_svm(features, positive, cost=costs, valid=valid, tolerance=_SVM_TOLERANCE)
 
 
+def pixel_scores(layers: list[jax.Array], svm: LinearSvm) -> jax.Array:
+    """Returns the CNN SVM's score on each pixel. A superpixel's would blunt thin parts."""
+    weights = jnp.split(svm.weights, np.cumsum([layer.shape[-1] for layer in layers[:-1]]))
+    scores = (ops.l2_normalise(layer) @ own for layer, own in zip(layers, weights, strict=True))
+    return svm.bias + sum(jax.image.resize(s, layers[0].shape[:2], "linear") for s in scores)
+
+
 @jax.jit
 def describe(layers: list[jax.Array], mask: jax.Array) -> jax.Array:
     """Returns the mean CNN features in a mask, of unit length in each layer: §3.3."""

@@ -10,9 +10,9 @@ from ml_collections import FrozenConfigDict
 
 from jaxvos import ops
 from jaxvos.errors import VideoError
-from jaxvos.ops.distance import dilation_radius, distance_transform, relative_depth
+from jaxvos.ops.distance import dilation_radius, distance_transform
 from jaxvos.ops.svm import LinearSvm
-from jaxvos.recipes.tsai2016.appearance import Appearance
+from jaxvos.recipes.tsai2016.appearance import Appearance, pixel_scores
 
 
 class Previous(NamedTuple):
@@ -37,16 +37,15 @@ def energy(
     `expected` is the previous mask, shifted by its mean flow. The `colour` SVM was learnt at the
     start, and the `cnn` one on the previous frame.
     """
-    distance = distance_transform(expected)
-    colour_odds = (config.slope * colour.score(canvas.colour))[canvas.regions]
-    cnn_odds = (config.slope * cnn.score(canvas.cnn))[canvas.regions]
+    colour_odds = (config.colour_slope * colour.score(canvas.colour))[canvas.regions]
+    cnn_odds = config.cnn_slope * pixel_scores(canvas.layers, cnn)
     unary = (
         config.colour * appearance_term(colour_odds)
         + config.cnn * appearance_term(cnn_odds)
-        + config.location * location_term(distance, config)
+        + config.location * location_term(previous, config)
         + config.temporal * temporal_term(canvas.image, previous)
     )
-    allowed = search_region(distance, colour_odds, config)
+    allowed = search_region(distance_transform(expected), colour_odds, config)
     unary = unary.at[1].set(jnp.where(allowed, unary[1], jnp.inf))
     return ops.PottsEnergy(unary, spatial_term(canvas.image, allowed, config))
 
@@ -65,11 +64,13 @@ def appearance_term(log_odds: jax.Array) -> jax.Array:
     return -jax.nn.log_sigmoid(jnp.stack([-log_odds, log_odds]))
 
 
-def location_term(distance: jax.Array, config: FrozenConfigDict) -> jax.Array:
-    """Returns Φl, whose probability is the relative depth within the dilated expected mask."""
-    depth = relative_depth(distance <= dilation_radius(distance, config.location_area))
-    depth = jnp.clip(depth, config.location_floor, 1 - config.location_floor)
-    return -jnp.log(jnp.stack([1 - depth, depth]))
+def location_term(previous: Previous, config: FrozenConfigDict) -> jax.Array:
+    """Returns Φl, whose log odds are the signed distance to the flow-warped mask's outline."""
+    inside = ops.warp(previous.mask.astype(np.float32), previous.flow).values > 0.5
+    depth = jnp.where(inside, distance_transform(~inside) - 0.5, 0.5 - distance_transform(inside))
+    chance = jax.nn.sigmoid(depth / config.location_scale)
+    chance = jnp.clip(chance, config.location_floor, 1 - config.location_floor)
+    return -jnp.log(jnp.stack([1 - chance, chance]))
 
 
 def spatial_term(image: jax.Array, region: jax.Array, config: FrozenConfigDict) -> ops.SpatialEdges:

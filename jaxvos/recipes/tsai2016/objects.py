@@ -19,10 +19,16 @@ Masks = dict[int, SoftMask]
 """By frame."""
 
 
-def join(tracks: Sequence[Track]) -> Masks:
-    """Returns, on each frame, the mask that has been tracked for the fewest frames."""
-    found = sorted((item for track in tracks for item in track.items()), key=lambda x: -x[1].age)
-    return {frame: observation.mask for frame, observation in found}
+def join(tracks: Sequence[Track]) -> Track:
+    """Returns, on each frame, the observation nearest its start. The larger mask wins a tie."""
+    found = [item for track in tracks for item in track.items()]
+    found.sort(key=lambda item: (-item[1].age, item[1].mask.area))
+    return dict(found)
+
+
+def masks_of(track: Track) -> Masks:
+    """Returns a track's masks."""
+    return {frame: observation.mask for frame, observation in track.items()}
 
 
 def identify(names: Sequence[str], clusters: Sequence[Masks], agreement: float) -> list[int]:

@@ -35,9 +35,16 @@ Maps = Iterator[dict[str, ClassMap]]
 
 
 class Segmenter(abc.ABC):
-    """Has a `name` for the run record, and the `classes` to look for in a video without tags."""
+    """A source of segments.
+
+    Attributes:
+        name: For the run record.
+        classes: To look for in a video without tags.
+        rough: Whether its outlines are coarser than the CRF's.
+    """
 
     name: str
+    rough = True
 
     def __init__(self, config: FrozenConfigDict, classes: Sequence[str]) -> None:
         self._config = config
@@ -95,6 +102,7 @@ class _Detector(Segmenter):
     """Stands in for the FCN: each of DETR's boxes prompts SAM 2 for one segment."""
 
     name = "DETR and SAM 2"
+    rough = False
 
     def __init__(self, config: FrozenConfigDict) -> None:
         super().__init__(config, VOC_CLASSES)

@@ -30,12 +30,14 @@ class VideoSegments(NamedTuple):
         segments: Each class's, in order of time.
         probabilities: Each class's map, on the frames where it has a segment.
         checksum: Of the segmented frames, to seed the video's random draws.
+        rough: Whether their outlines are coarser than the CRF's.
     """
 
     frames: range
     segments: dict[str, list[Segment]]
     probabilities: dict[str, dict[int, SoftMask]]
     checksum: int
+    rough: bool = False
 
 
 def find_segments(
@@ -59,7 +61,8 @@ def find_segments(
                 coarse = windows.crop(probability, windows.whole(probability), config.track.grid)
                 packed = SoftMask.of_coverage(coarse, windows.whole(image))
                 probabilities.setdefault(name, {})[frame] = packed
-    return VideoSegments(frames, dict(sorted(segments.items())), probabilities, checksum)
+    by_class = dict(sorted(segments.items()))
+    return VideoSegments(frames, by_class, probabilities, checksum, segmenter.rough)
 
 
 def _segment(frame: int, image: np.ndarray, mask: np.ndarray, config: FrozenConfigDict) -> Segment:

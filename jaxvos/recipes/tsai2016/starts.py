@@ -21,10 +21,10 @@ def choose_starts(found: VideoSegments, config: FrozenConfigDict) -> list[tuple[
     """Returns the class and the starts of each cluster that is to be tracked, largest first."""
     named = []
     for name, segments in found.segments.items():
-        clusters = largest_clusters(segments, config.starts)
+        clusters = colour_clusters(segments, config.starts.bandwidth)
         if config.starts.regroup:
             clusters = regroup(clusters, found.frames.step, config.starts.overlap)
-        named += [(name, cluster) for cluster in clusters]
+        named += [(name, cluster) for cluster in largest_clusters(clusters, config.starts)]
     named.sort(key=lambda item: _total_area(item[1]), reverse=True)
 
     key = jax.random.fold_in(jax.random.key(config.seed), found.checksum)
@@ -45,11 +45,15 @@ def cluster_labels(points: np.ndarray, bandwidth: float) -> np.ndarray:
     return np.asarray(found.labels)[: len(points)]
 
 
-def largest_clusters(segments: Sequence[Segment], config: FrozenConfigDict) -> list[Cluster]:
-    """Returns one class's segments clustered by colour, without the smallest clusters."""
-    labels = cluster_labels(np.stack([s.histogram for s in segments]), config.bandwidth)
-    clusters = [list(itertools.compress(segments, labels == k)) for k in np.unique(labels)]
-    clusters.sort(key=lambda c: (len(c), _total_area(c)), reverse=True)
+def colour_clusters(segments: Sequence[Segment], bandwidth: float) -> list[Cluster]:
+    """Returns one class's segments, clustered by their histograms."""
+    labels = cluster_labels(np.stack([s.histogram for s in segments]), bandwidth)
+    return [list(itertools.compress(segments, labels == k)) for k in np.unique(labels)]
+
+
+def largest_clusters(clusters: Sequence[Cluster], config: FrozenConfigDict) -> list[Cluster]:
+    """Returns the clusters by falling size, without the smallest."""
+    clusters = sorted(clusters, key=lambda c: (len(c), _total_area(c)), reverse=True)
     held = np.cumsum([len(cluster) if config.by_segments else 1 for cluster in clusters])
     return clusters[: np.searchsorted(held / held[-1], config.kept) + 1]
 

@@ -1,6 +1,7 @@
 """§3.2, "Tracking Object Segments": carries each cluster's starts through a video by the CRF."""
 
-from collections.abc import Mapping, Sequence
+import itertools
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import cv2
@@ -40,57 +41,79 @@ class Observation(NamedTuple):
 
 
 Track = dict[int, Observation]
-"""By frame, in the order of tracking."""
+"""By frame."""
+
+
+Starts = Mapping[int, SoftMask]
+"""A cluster's, by frame."""
 
 
 class _State(NamedTuple):
     canvas: Appearance
     labels: np.ndarray  # On that canvas.
     mask: SoftMask
-    colour: LinearSvm | None
+    colour: LinearSvm
     age: int
 
 
 def track_clusters(
-    clip: Clip, order: range, clusters: Sequence[Mapping[int, SoftMask]], config: FrozenConfigDict
+    clip: Clip,
+    order: range,
+    clusters: Sequence[tuple[str, Starts]],
+    refine: bool,
+    config: FrozenConfigDict,
 ) -> list[Track]:
     """Returns each cluster's track, from one pass over the video, which stops at cuts.
 
     Args:
         clip: The video.
         order: All of its frames, forwards or backwards.
-        clusters: Each one's starts, by frame. Without `config.tracking` they are the track.
+        clusters: Each one's class and starts. Without `config.tracking` they are the track.
+        refine: Whether one cut refines each start.
         config: The recipe's.
     """
-    reach, grid = config.track.reach if config.tracking else 0, config.track.grid
-    places = {order.index(frame) for starts in clusters for frame in starts}
-    numbers = sorted({n for i in places for n in order[i : i + reach + 1]})[:: order.step]
+    plans = [frames_to_track(order, starts, config) for _, starts in clusters]
+    numbers, grid = sorted(set[int]().union(*plans))[:: order.step], config.track.grid
     images = clip.frames(numbers, windows.fit_within(clip.size, config.frame_side))
     options = {"cut_match": config.track.cut_match, "interpolation": cv2.INTER_LINEAR}
     tracks: list[Track] = [{} for _ in clusters]
     states: dict[int, _State] = {}
     for frame in with_flow(numbers, images, (grid, grid), forward=True, **options):
         previous, states = {} if frame.flow is None else states, {}
-        for i, starts in enumerate(clusters):
+        for i, (name, starts) in enumerate(clusters):
             if frame.number in starts:
-                state = _start(frame.image, starts[frame.number], config)
-            elif i in previous and previous[i].age < reach:
+                state = _start(frame.image, starts[frame.number], refine, config)
+            elif i in previous and frame.number in plans[i]:
                 state = _step(frame, previous[i], config)
             else:
                 continue
             if state.mask.area:
-                states[i] = state
                 tracks[i][frame.number] = _observe(frame, state, previous.get(i), config.track)
+                # Another cluster's start on the same thing takes over from here.
+                rivals = (s[frame.number] for n, s in clusters if n == name and frame.number in s)
+                shares = (min(state.mask.share_in(r), r.share_in(state.mask)) for r in rivals)
+                if not state.age or max(shares, default=0) < config.track.agreement:
+                    states[i] = state
     return tracks
 
 
-def _start(image: np.ndarray, segment: SoftMask, config: FrozenConfigDict) -> _State:
-    """Returns the state on a start, whose segment one cut refines if there is tracking."""
+def frames_to_track(order: range, starts: Iterable[int], config: FrozenConfigDict) -> set[int]:
+    """Returns the starts, and the frames through which one pass follows them."""
+    places, frames = sorted(map(order.index, starts)), set[int]()
+    for place, following in itertools.zip_longest(places, places[1:]):
+        reach = config.track.reach if config.tracking else 0
+        if following is not None and following - place <= config.track.meet:
+            reach = min(reach, (following - place) // 2)
+        frames.update(order[place : place + reach + 1])
+    return frames
+
+
+def _start(image: np.ndarray, segment: SoftMask, refine: bool, config: FrozenConfigDict) -> _State:
     canvas, window, labels = _crop(image, segment, np.zeros(4), config)
-    if not config.tracking:
-        return _State(canvas, labels, segment, None, age=0)
     settings = config.appearance.colour_cost, config.appearance.ring
     colour = learn(canvas.colour, canvas.regions, labels, *settings)
+    if not refine:
+        return _State(canvas, labels, segment, colour, age=0)
     labels = crf.minimise(crf.start_energy(canvas, labels, colour, config.crf), config.crf)
     colour = learn(canvas.colour, canvas.regions, labels, *settings)
     return _State(canvas, labels, SoftMask.of_coverage(labels, window), colour, age=0)

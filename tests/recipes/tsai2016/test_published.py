@@ -13,7 +13,7 @@ from jaxvos.recipes.tsai2016 import Tsai2016, crf, tracklets
 from jaxvos.recipes.tsai2016.appearance import Appearance
 from jaxvos.recipes.tsai2016.coselection import co_select
 from jaxvos.recipes.tsai2016.segments import Segment, VideoSegments
-from jaxvos.recipes.tsai2016.starts import largest_clusters
+from jaxvos.recipes.tsai2016.starts import colour_clusters, largest_clusters
 from jaxvos.recipes.tsai2016.tracking import Observation
 from jaxvos.vision.masks import SoftMask
 from tools import experiments
@@ -28,7 +28,7 @@ def patch(x0, x1, value=1.0):
 
 
 def tracklet(feature, terms, name="dog", object_id=0):
-    return tracklets.Tracklet(name, object_id, 2, np.float32(feature), *terms, 100, (0, 1))
+    return tracklets.Tracklet(name, object_id, np.float32(feature), *terms, 100, (0, 1), 0.0)
 
 
 def test_the_constants_and_stopping_rules_are_the_papers():
@@ -53,16 +53,18 @@ def test_the_constants_and_stopping_rules_are_the_papers():
         "select.threshold": 0.85,
     }
     assert {name: config[name] for name in paper} == paper
-    assert config.segments.speck == config.select.shortest == config.select.confident == 0
+    assert config.segments.speck == config.track.meet == config.select.confident == 0
     assert (config.starts.regroup, config.track.cut_match) == (False, -1)
     assert min(config.track.reach, config.starts.at_once) > 10**6
     assert config.track.agreement > 1
+    assert config.starts.refine_all
 
 
 def test_the_largest_four_of_five_clusters_stay():
     colours = np.eye(5, dtype=np.float32)[[0, 0, 0, 0, 0, 0, 1, 2, 3, 4]]
     segments = [Segment(frame, patch(0, 10), colour) for frame, colour in enumerate(colours)]
-    assert list(map(len, largest_clusters(segments, published().starts))) == [6, 1, 1, 1]
+    clusters = colour_clusters(segments, published().starts.bandwidth)
+    assert list(map(len, largest_clusters(clusters, published().starts))) == [6, 1, 1, 1]
 
 
 def test_equations_1_and_2():
@@ -70,16 +72,19 @@ def test_equations_1_and_2():
     config, mask = published().crf, np.isin(np.arange(8), [3, 4])[None]
     image = np.uint8([[[red, 0, 0] for red in (0, 0, 10, 10, 10, 20, 0, 0)]])
     # Pixels 2 to 5 are the object with a probability of 0.8 by colour, and 0.6 by CNN features.
-    colour, cnn = (logit([[1 - p], [p]]) / config.slope for p in (0.8, 0.6))
-    canvas = Appearance(image, np.array([[0, 0, 1, 1, 1, 1, 0, 0]]), colour, cnn, [])
-    svm, previous = LinearSvm(np.ones(1), 0.0, True), crf.Previous(image, mask, np.zeros((1, 8, 2)))
-    unary, edges, _ = crf.energy(canvas, mask, svm, svm, previous, config)
+    regions, signs = np.array([[0, 0, 1, 1, 1, 1, 0, 0]]), np.array([[-1.0], [1.0]])
+    canvas = Appearance(image, regions, signs, signs, [signs[regions]])
+    colour = LinearSvm(logit([0.8]) / config.colour_slope, 0.0, True)
+    cnn = LinearSvm(logit([0.6]) / config.cnn_slope, 0.0, True)
+    previous = crf.Previous(image, mask, np.zeros((1, 8, 2)))
+    unary, edges, _ = crf.energy(canvas, mask, colour, cnn, previous, config)
 
-    # Those four are Rt, and by location their probabilities are 0.5, 0.99, 0.99 and 0.5.
+    # Those four are Rt. Each is half a pixel from the outline, so by location their probabilities
+    # are sigmoid(∓0.25): 0.438, 0.562, 0.562 and 0.438.
     # A cost is αcol·Φa + αcnn·Φa + β·Φl + γt·W.
-    rim, middle = 0.223 + 0.511 + 0.5 * 0.693 + 1, 0.223 + 0.511 + 0.5 * 0.010 + 0
+    rim, middle = 0.223 + 0.511 + 0.5 * 0.826 + 1, 0.223 + 0.511 + 0.5 * 0.576 + 0
     assert_allclose(unary[1, 0], [np.inf] * 2 + [rim, middle, middle, rim] + [np.inf] * 2, 1e-3)
-    rim, middle = 1.609 + 0.916 + 0.5 * 0.693 + 0, 1.609 + 0.916 + 0.5 * 4.605 + 1
+    rim, middle = 1.609 + 0.916 + 0.5 * 0.576 + 0, 1.609 + 0.916 + 0.5 * 0.826 + 1
     assert_allclose(unary[0, 0, 2:6], [rim, middle, middle, rim], 1e-3)
     # The 7 edges have ⟨d²⟩ = 600 / 7, so d² = 100 gives V = exp(−7 / 12). Three lie within Rt.
     assert_allclose(edges.right[0], [0, 0, 3.5, 3.5, 3.5 * 0.558, 0, 0], 1e-3)
@@ -93,10 +98,16 @@ def test_a_tracklets_feature_and_the_terms_of_equation_4():
     }
     chances = {frame: patch(0, 40, p) for frame, p in enumerate([1.0, 0.8, 0.5])}
     found = VideoSegments(range(3), {}, {"dog": chances}, 0)
-    measured = tracklets._measure(track, "dog", 0, found, published(**{"track.grid": "96"}))
+    rival = {1: track[1]._replace(change=(0.4, 1.0)), 2: track[2]._replace(change=(0.1, 1.0))}
+    strongest, config = (
+        tracklets.strongest_motions([track, rival]),
+        published(**{"track.grid": "96"}),
+    )
+    measured = tracklets._measure(track, "dog", 0, found, strongest, config)
     assert_allclose(measured.feature, [2.4 / 3, 1.4 / 3], 1e-6)
     assert measured.objectness == pytest.approx((100 * 1.0 + 100 * 0.8 + 200 * 0.5) / 400, abs=3e-3)
     assert measured.motion == pytest.approx((0.2 + 0.4) / 2)
+    assert measured.relative_motion == pytest.approx(((0.21 / 0.41) ** 2 + 1) / 2)
     assert measured.shape == pytest.approx(1 - 0.2**2)
 
 

@@ -11,6 +11,7 @@ from flax import nnx
 from ml_collections import FrozenConfigDict
 
 import jaxvos
+from jaxvos import names
 from jaxvos.configs.tsai2016 import get_config
 from jaxvos.errors import UsageError
 from jaxvos.evaluation.metrics import jaccard
@@ -19,6 +20,7 @@ from jaxvos.models import fcn
 from jaxvos.recipes.tsai2016 import Tsai2016, segmenters, tracking
 from jaxvos.runner.frames import Frames
 from jaxvos.runner.store import WorkStore
+from jaxvos.vision.masks import SoftMask
 from tools import experiments
 
 CLASSES = ("background", "airplane", "Red ball")
@@ -115,6 +117,16 @@ def test_the_published_config_runs_and_each_direction_is_an_object(with_fcn, tmp
     assert worst_overlap(result, truth > 0) > 0.85
 
 
+def test_another_clusters_start_on_the_same_thing_takes_over():
+    video, truth = drawn(RED, frames=5)
+    config = make()._config
+    starts = [SoftMask.of_coverage(t[:, :96] > 0, np.array([0, 0, 96, 96])) for t in truth]
+    clusters = [("ball", {0: starts[0]}), ("ball", {2: starts[2]}), ("cup", {1: starts[1]})]
+    tracks = tracking.track_clusters(Frames(ArrayVideo(video)), range(5), clusters, False, config)
+    assert list(map(list, tracks)) == [[0, 1, 2], [2, 3, 4], [1, 2, 3, 4]]
+    assert tracks[0][0].mask is starts[0]
+
+
 def test_a_track_ends_at_a_cut(with_fcn):
     video, _ = drawn(RED)
     video[5:] = video[5:, :, ::-1]
@@ -150,7 +162,15 @@ def test_an_unconverged_cut_fails_the_video(with_fcn):
 def test_class_free_starts_from_the_parts_of_fsts_mask(monkeypatch):
     video, truth = drawn(RED, BLUE)
     monkeypatch.setattr(segmenters, "fst_masks", lambda clip, config: iter(truth > 0))
-    result = run(make(class_free=True), video, keep="all")["video"]
+    recipe = make(class_free=True)
+    # A vocabulary that takes a red crop for a tomato, and any other for a whale.
+    red, other = (names.shipped()[names.prompt(name)] for name in ("tomato", "whale"))
+    recipe._vocabulary = mock.Mock(
+        embed_crops=lambda crops: np.array(
+            [red if c[112, 112].argmax() == 0 else other for c in crops]
+        )
+    )
+    result = run(recipe, video, keep="all")["video"]
     assert [o.class_name for o in result.objects] == ["object"] * 2
     assert {o.group for o in result.objects} == {"group 1", "group 2"}
     assert worst_overlap(result, truth > 0) > 0.85

@@ -4,8 +4,14 @@ import numpy as np
 from jaxvos.configs.tsai2016 import get_config
 from jaxvos.recipes.tsai2016.objects import identify, join
 from jaxvos.recipes.tsai2016.segments import Segment, VideoSegments
-from jaxvos.recipes.tsai2016.starts import choose_starts, draw_starts, largest_clusters, regroup
-from jaxvos.recipes.tsai2016.tracking import Observation
+from jaxvos.recipes.tsai2016.starts import (
+    choose_starts,
+    colour_clusters,
+    draw_starts,
+    largest_clusters,
+    regroup,
+)
+from jaxvos.recipes.tsai2016.tracking import Observation, frames_to_track
 from jaxvos.vision.masks import SoftMask
 
 
@@ -23,7 +29,7 @@ def paths(groups):
 
 def test_the_smallest_clusters_are_noise():
     segments = [segment(f, colour=c) for f, c in enumerate([2, 0, 1, 0, 1, 0, 1, 0, 0, 0])]
-    clusters = largest_clusters(segments, get_config().starts)
+    clusters = largest_clusters(colour_clusters(segments, 0.1), get_config().starts)
     assert [[s.frame for s in c] for c in clusters] == [[1, 3, 5, 7, 8, 9], [2, 4, 6]]
 
 
@@ -59,12 +65,27 @@ def test_an_object_that_changes_colour_is_joined_and_a_stranger_is_not():
     assert paths(groups) == paths([sunlit + shaded, far, late])
 
 
+def test_a_segment_of_a_rare_colour_stays_with_its_object():
+    segments = [segment(frame, colour=int(frame == 0)) for frame in range(0, 50, 5)]
+    found = VideoSegments(range(0, 50, 5), {"dog": segments}, {}, 0)
+    [(_, starts)] = choose_starts(found, get_config())
+    assert sorted(start.frame for start in starts) == list(found.frames)
+
+
+def test_directions_meet_between_near_starts_and_both_cross_a_longer_gap():
+    config, order = get_config(), range(30)
+    config.track.reach = 10
+    forward, backward = (frames_to_track(o, [15, 0, 5], config) for o in (order, order[::-1]))
+    assert forward == {0, 1, 2, *range(5, 26)}
+    assert backward == {0, *range(3, 16)}
+
+
 def test_each_frame_takes_the_mask_nearest_its_start():
     forward, backward = (
         {frame: Observation(square(x), age, None, None) for frame, age in ages.items()}
         for x, ages in [(0, {1: 0, 2: 1, 3: 2, 4: 0}), (9, {3: 1, 2: 2, 0: 1})]
     )
-    joined = {frame: mask.window[0] for frame, mask in join([forward, backward]).items()}
+    joined = {frame: each.mask.window[0] for frame, each in join([forward, backward]).items()}
     assert joined == {0: 9, 1: 0, 2: 0, 3: 9, 4: 0}
 
 
