@@ -16,7 +16,7 @@ CHECKS = {
     "default": ({"car-turn": None, "dog-agility": None, "hike": None}, 0.5, 0.874),
     "fast": ({"hike": None}, 0.5, 0.865),
     "quality": ({"hike": None}, 0.2, 0.913),
-    "tsai2016": ({"car-turn": "car"}, 0.4, 0.831),
+    "tsai2016": ({"car-turn": "car"}, 0.4, 0.876),
     "wang2017": ({"car-turn": "car"}, 0.15, 0.790),
     "fst": ({"dog-agility": None}, 0.4, 0.668),
 }
