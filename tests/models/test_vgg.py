@@ -47,7 +47,7 @@ def oracle():
 
 def test_every_tap_matches_timm(oracle):
     images = photos(224, 224)
-    taps = bind(vgg.Vgg16.__call__, vgg.load())(images)
+    taps = bind(vgg.Vgg16.__call__, vgg.load_frozen())(images)
     x, expected = to_pixels(images), {}
     for start, (name, last) in zip([-1, *TAPS.values()], TAPS.items(), strict=False):
         x = expected[name] = oracle.features[start + 1 : last + 1](x)

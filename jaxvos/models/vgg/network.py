@@ -62,7 +62,11 @@ class Vgg16(nnx.Module):
         if images.shape[1:3] != (224, 224):
             raise UsageError(f"VGG-16 classifies 224×224 images, not {images.shape[1:3]}")
         taps = self.trunk(images)
-        channels_first = taps["pool5"].transpose(0, 3, 1, 2).reshape(len(images), -1)
-        fc6 = jax.nn.relu(self.fc6(channels_first))
+        return taps | self.head(taps["pool5"])
+
+    def head(self, pool5: Array) -> dict[str, Array]:
+        """Returns `fc6`, `fc7` and `logits` of the trunk's last map, stretched to 7×7 if need be."""
+        pool5 = jax.image.resize(pool5, (len(pool5), 7, 7, pool5.shape[-1]), "bilinear")
+        fc6 = jax.nn.relu(self.fc6(pool5.transpose(0, 3, 1, 2).reshape(len(pool5), -1)))
         fc7 = jax.nn.relu(self.fc7(fc6))
-        return taps | {"fc6": fc6, "fc7": fc7, "logits": self.fc8(fc7)}
+        return {"fc6": fc6, "fc7": fc7, "logits": self.fc8(fc7)}

@@ -4,7 +4,9 @@ import jax.numpy as jnp
 from jax.typing import DTypeLike
 
 from jaxvos.models import hub, loading
+from jaxvos.models.compiled import default_device
 from jaxvos.models.vgg.network import STAGES, Trunk, Vgg16
+from jaxvos.models.winograd import WinogradConv
 
 PUBLISHED = hub.published("timm/vgg16.tv_in1k")
 
@@ -22,6 +24,20 @@ def load(*, dtype: DTypeLike = jnp.float32, folder: hub.Folder = None) -> Vgg16:
     """Returns VGG-16 with its ImageNet weights: 553 MB in float32."""
     rules = [*_TRUNK, ("^stages", "trunk.stages"), *_CLASSIFIER]
     return loading.load(Vgg16, PUBLISHED, rules, dtype=dtype, folder=folder)
+
+
+def load_frozen(*, dtype: DTypeLike = jnp.float32, folder: hub.Folder = None) -> Vgg16:
+    """Returns `load`'s network in its fastest form, which is not for training.
+
+    On a CPU in float32 that has Winograd's convolutions, and is 177 MB larger.
+    """
+    network = load(dtype=dtype, folder=folder)
+    if jnp.dtype(dtype) == jnp.float32 and default_device().platform == "cpu":
+        for stage in network.trunk.stages:
+            for index, conv in enumerate(stage):
+                if conv.kernel.shape[2] > 3:  # For RGB, the transforms outweigh the products.
+                    stage[index] = WinogradConv(conv)  # type: ignore[call-overload]
+    return network
 
 
 def load_trunk(
