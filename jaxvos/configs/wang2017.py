@@ -34,8 +34,14 @@ def get_config() -> ConfigDict:
             "precision": "auto",
             # With the video's content, it decides which proposals start tracks.
             "seed": 0,
-            # Seconds between keyframes, which alone have proposals. 0 takes every frame.
+            # The least seconds between keyframes, which alone have proposals. 0 is one frame.
             "interval": 0.08,
+            "keyframes": {
+                # Keyframes are at most this many intervals apart. With 1, they are evenly spaced.
+                "stride": 4,
+                # Two whose pooled maps, aligned by the flow, have a lower IoU get one between them.
+                "agreement": 0.6,
+            },
             # The longer side, in pixels, of the frames that proposals and crops are taken from.
             # 0 leaves frames as they are.
             "frame_side": 854,
@@ -50,6 +56,8 @@ def get_config() -> ConfigDict:
                 "side": 512,
                 # Clicks along the frame's longer and shorter side.
                 "grid": (12, 7),
+                # A click is left out if it lies in a mask with a greater predicted IoU than this.
+                "sure": 0.8,
                 # Clicks that are decoded at once.
                 "batch": 4,
                 # Of two masks with a greater IoU than this, the less sure is dropped.
@@ -70,14 +78,16 @@ def get_config() -> ConfigDict:
             "classifier": {
                 # Pixels added on each side of a box before it is warped.
                 "margin": 10,
+                # The side that it is warped to. The paper's is 224.
+                "side": 128,
                 # Whether what lies outside a proposal is painted out. The paper shows it.
                 "isolate": True,
                 # A tag that no proposal of a video gives this confidence has no object there.
                 "floor": 0.01,
                 # Added to c, so that the ratios of negligible probabilities decide nothing.
-                "doubt": 0.01,
+                "doubt": 0.03,
                 # Crops that VGG-16 takes at once.
-                "batch": 4,
+                "batch": 12,
             },
             "regions": {
                 # A proposal's confidence is c times s to this power: 1 is s̃, and 0 is c alone.
@@ -119,12 +129,12 @@ def get_config() -> ConfigDict:
                 # The most proposals of a track whose fc6 is averaged.
                 "samples": 3,
                 # δ in Eq. 2.
-                "opening_cost": 5.0,
+                "opening_cost": 7.0,
                 # λ in Eq. 4.
                 "confidence_weight": 10.0,
                 # A track is kept too if its F has a greater cosine than this with a chosen one's.
                 # Above 1, none is.
-                "likeness": 0.65,
+                "likeness": 0.55,
             },
             "carry": {
                 # Whether maps are carried across the keyframes that a track skips, too.
@@ -146,15 +156,16 @@ def check(config: ConfigDict) -> None:
     one_of(*sam2.PUBLISHED).check(config, "proposals.network")
     one_of("video", "collection").check(config, "selection.scope")
     multiple_of(sam2.SIZE_MULTIPLE).check(config, "proposals.side")
+    multiple_of(32).check(config, "classifier.side")
     at_least(64).check(config, "canvas")
     Rule("0, or at least 64", lambda x: x == 0 or x >= 64).check(config, "frame_side")
     _GRID.check(config, "proposals.grid")
     _LEVELS.check(config, "regions.thresholds")
-    SHARE.check(config, "proposals.overlap mining.overlap")
+    SHARE.check(config, "keyframes.agreement proposals.overlap mining.overlap")
     POSITIVE.check(
         config,
         "proposals.batch flow.stride scoring.limit classifier.batch regions.power "
-        "regions.per_threshold mining.batch selection.samples "
+        "keyframes.stride regions.per_threshold mining.batch selection.samples "
         "carry.flow.stride carry.window carry.noise",
     )
     at_least(0).check(

@@ -45,9 +45,14 @@ def oracle():
     return model.eval().requires_grad_(False)
 
 
-def test_every_tap_matches_timm(oracle):
+@pytest.fixture(scope="module")
+def classifier():
+    return vgg.load_frozen()
+
+
+def test_every_tap_matches_timm(classifier, oracle):
     images = photos(224, 224)
-    taps = bind(vgg.Vgg16.__call__, vgg.load_frozen())(images)
+    taps = bind(vgg.Vgg16.__call__, classifier)(images)
     x, expected = to_pixels(images), {}
     for start, (name, last) in zip([-1, *TAPS.values()], TAPS.items(), strict=False):
         x = expected[name] = oracle.features[start + 1 : last + 1](x)
@@ -57,6 +62,13 @@ def test_every_tap_matches_timm(oracle):
     for name, value in expected.items():
         assert error(taps[name], value) < 1e-4, name
     assert taps["logits"][0].argmax() in range(281, 286)  # The domestic cats.
+
+
+def test_the_head_stretches_the_map_of_a_small_image(classifier, oracle):
+    images = photos(128, 128)
+    taps = bind(lambda model, x: model.head(model.trunk(x)["pool5"]), classifier)(images)
+    pool5 = torch.nn.functional.interpolate(oracle.features(to_pixels(images)), 7, mode="bilinear")
+    assert error(taps["logits"], oracle.forward_head(pool5)) < 1e-4
 
 
 @pytest.mark.parametrize(("dtype", "tolerance"), [(jnp.float32, 1e-4), (jnp.bfloat16, 2e-2)])

@@ -65,7 +65,7 @@ class Vgg16(nnx.Module):
         return taps | self.head(taps["pool5"])
 
     def head(self, pool5: Array) -> dict[str, Array]:
-        """Returns `fc6`, `fc7` and `logits` of the trunk's last map, stretched to 7×7 if need be."""
+        """Returns `fc6`, `fc7` and `logits` of a `pool5` of any size, stretched to 7×7."""
         pool5 = jax.image.resize(pool5, (len(pool5), 7, 7, pool5.shape[-1]), "bilinear")
         fc6 = jax.nn.relu(self.fc6(pool5.transpose(0, 3, 1, 2).reshape(len(pool5), -1)))
         fc7 = jax.nn.relu(self.fc7(fc6))

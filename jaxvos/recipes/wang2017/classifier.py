@@ -10,6 +10,7 @@ import numpy as np
 from ml_collections import FrozenConfigDict
 
 from jaxvos.models import vgg
+from jaxvos.models.layers import in_chunks
 from jaxvos.models.pretrained import Pretrained
 from jaxvos.recipes.base import Clip
 from jaxvos.recipes.wang2017.regions import box_of
@@ -17,7 +18,8 @@ from jaxvos.vision import windows
 from jaxvos.vision.batching import concatenate, in_batches
 from jaxvos.vision.frames import scale_to
 
-_SIDE = 224
+_TRAINED_SIDE = 224
+_CHUNK = 4  # Crops whose maps a CPU holds at once.
 
 
 def frame_size(clip: Clip, config: FrozenConfigDict) -> tuple[int, int]:
@@ -27,18 +29,18 @@ def frame_size(clip: Clip, config: FrozenConfigDict) -> tuple[int, int]:
 
 def classify(crops: Iterable[np.ndarray], config: FrozenConfigDict) -> tuple[np.ndarray, ...]:
     """Returns the (N, 1000) class probabilities and the (N, 4096) fc6 of one or more crops."""
-    run = functools.partial(Pretrained(vgg.load, config.precision).run, _classify)
+    run = functools.partial(Pretrained(vgg.load_frozen, config.precision).run, _classify)
     stream, size = iter(crops), config.classifier.batch
     batches = iter(lambda: list(itertools.islice(stream, size)), [])
     return concatenate(*(in_batches(run, np.stack(batch), size) for batch in batches))
 
 
-def warped_crop(image: np.ndarray, box: np.ndarray, margin: int) -> np.ndarray:
+def warped_crop(image: np.ndarray, box: np.ndarray, margin: int, side: int) -> np.ndarray:
     """Returns VGG-16's input for a box, in shares of the image, grown by `margin` pixels."""
     size = np.array(image.shape[1::-1])
     low = np.clip(np.round(box[:2] * size) - margin, 0, size - 1)
     high = np.clip(np.round(box[2:] * size) + margin, low + 1, size)
-    return windows.crop(image, np.hstack([low, high]).astype(int), _SIDE)
+    return windows.crop(image, np.hstack([low, high]).astype(int), side)
 
 
 def proposal_crops(
@@ -53,9 +55,11 @@ def proposal_crops(
     for mask in masks:
         inside = cv2.resize(mask * np.uint8(255), image.shape[1::-1])
         shown = cv2.copyTo(image, inside, ground.copy()) if config.isolate else image
-        yield warped_crop(shown, box_of(mask), config.margin)
+        yield warped_crop(shown, box_of(mask), config.margin, config.side)
 
 
 def _classify(network: vgg.Vgg16, crops: jax.Array) -> tuple[jax.Array, jax.Array]:
-    taps = network(crops / 255)
-    return jax.nn.softmax(taps["logits"]), taps["fc6"]
+    pool5 = in_chunks(lambda chunk: network.trunk(chunk / 255)["pool5"], crops, 0, _CHUNK)
+    taps = network.head(pool5)
+    # A small crop's map is stretched, which counts each feature more often and inflates the logits.
+    return jax.nn.softmax(taps["logits"] * (crops.shape[1] / _TRAINED_SIDE)), taps["fc6"]

@@ -1,4 +1,4 @@
-"""Class-independent region proposals: SAM 2, clicked at each point of a grid."""
+"""Class-independent region proposals: SAM 2, clicked on a grid."""
 
 import functools
 from collections.abc import Callable
@@ -13,8 +13,10 @@ from ml_collections import FrozenConfigDict
 from jaxvos.errors import VideoError
 from jaxvos.models import sam2
 from jaxvos.models.tracker import Sam2Tracker
-from jaxvos.vision.batching import in_batches
+from jaxvos.vision.batching import concatenate, in_batches
 from jaxvos.vision.flow import pixel_grid
+
+_GOLDEN = (1 + 5**0.5) / 2
 
 
 class Proposals(NamedTuple):
@@ -50,16 +52,41 @@ def on_canvas(found: tuple[np.ndarray, np.ndarray], side: int) -> Proposals:
 
 
 def grid_proposals(image: np.ndarray, config: FrozenConfigDict) -> Proposals:
-    """Returns SAM 2's three masks for a click at each point, without near copies."""
+    """Returns SAM 2's three masks for clicks on a grid, without near copies."""
     canvas, own = (config.canvas, config.canvas), config.proposals
     sam = Sam2Tracker(own.network, config.precision)
     (features,) = sam.encode([cv2.resize(image, (own.side,) * 2, interpolation=cv2.INTER_AREA)])
     grid = np.array(own.grid if image.shape[0] <= image.shape[1] else own.grid[::-1])
     points = (pixel_grid(*grid[::-1]).reshape(-1, 2) + 0.5) * np.float32(own.side / grid)
-    clicked = in_batches(functools.partial(sam.network.run, _click, features), points, own.batch)
-    logits, iou = map(np.concatenate, clicked)
+    click = functools.partial(sam.network.run, _click, features)
+    logits, iou = click_uncovered(click, points, own)
     kept = distinct(logits > 0, iou, own.overlap)
     return Proposals(np.array([cv2.resize(each, canvas) > 0 for each in logits[kept]]), iou[kept])
+
+
+def click_uncovered(
+    click: Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]],
+    points: np.ndarray,
+    config: FrozenConfigDict,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Returns the logits and predicted IoUs of clicks, less those within an earlier sure mask.
+
+    Such clicks mostly give the sky or the ground again. Steps of the golden ratio scatter the
+    order, so that a batch seldom falls on one thing.
+
+    Args:
+        click: From (N, 2) points to (N, masks, height, width) logits and (N, masks) IoUs.
+        points: As x and y, in pixels of SAM 2's input.
+        config: The `proposals` settings.
+    """
+    left, found = points[np.argsort(np.arange(len(points)) * _GOLDEN % 1)], []
+    while len(left):
+        batch, left = np.split(left, [config.batch])
+        logits, iou = map(np.concatenate, in_batches(click, batch, config.batch))
+        found.append((logits, iou))
+        x, y = (left * logits.shape[-1] / config.side).astype(int).T
+        left = left[(logits[iou > config.sure][:, y, x] <= 0).all(0)]
+    return concatenate(*found)
 
 
 def distinct(masks: np.ndarray, scores: np.ndarray, overlap: float) -> list[int]:

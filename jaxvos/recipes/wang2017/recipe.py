@@ -24,8 +24,11 @@ from jaxvos.recipes.wang2017.regions import Track, regenerate
 from jaxvos.recipes.wang2017.scoring import Classes, Keyframe, score_keyframes
 
 # The settings on which the scored proposals depend, and those on which all VGG-16's crops do.
-_PROPOSALS = "interval canvas cut_match proposals flow motion scoring classifier.isolate"
-_CROPS = "frame_side classifier.margin"
+_PROPOSALS = (
+    "interval keyframes canvas cut_match proposals flow motion scoring classifier.isolate "
+    "classifier.doubt regions.score_power regions.power regions.rescale"
+)
+_CROPS = "frame_side classifier.margin classifier.side"
 
 Payload = tuple[list[int], dict[Classes, list[Track]]]
 """A video's keyframes, and each tag's tracks."""
@@ -76,7 +79,7 @@ class Wang2017:
     def prepare(self) -> Mapping[str, object]:
         """Loads VGG-16, and SAM 2 unless the proposals are the caller's."""
         precision, size = self._config.precision, self._config.proposals.network
-        Pretrained(vgg.load, precision).prepare()
+        Pretrained(vgg.load_frozen, precision).prepare()
         weights, dtype = hub.checksums(vgg.PUBLISHED), dtype_of(precision)
         if self._source == "sam2":
             Sam2Tracker(size, precision).network.prepare()

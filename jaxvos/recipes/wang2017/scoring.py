@@ -10,14 +10,11 @@ from ml_collections import FrozenConfigDict
 
 from jaxvos import ops
 from jaxvos.recipes.base import Clip
-from jaxvos.recipes.fst.motion import inside_map
-from jaxvos.recipes.wang2017.classifier import classify, frame_size, proposal_crops
+from jaxvos.recipes.wang2017.classifier import classify, proposal_crops
+from jaxvos.recipes.wang2017.keyframes import Sample, agreement, bisect, spans
 from jaxvos.recipes.wang2017.proposals import Proposals, Proposer, on_canvas
-from jaxvos.recipes.wang2017.regions import Region
+from jaxvos.recipes.wang2017.regions import Region, pooled
 from jaxvos.vision.batching import bucket, pad
-from jaxvos.vision.camera import residual_flow
-from jaxvos.vision.flow import dense_flow
-from jaxvos.vision.frames import Frame, with_flow, with_neighbours
 
 Classes = tuple[int, ...]
 """A tag's ImageNet classes. Synonyms share them, so they are the tag's identity."""
@@ -31,7 +28,7 @@ class Keyframe(NamedTuple):
         starts_shot: Whether it is the first frame, or follows a cut.
         regions: Its best proposals, each with the score s as its confidence.
         confidences: (tags, regions), the classifier's c.
-        checksum: Of its pixels and all earlier keyframes', to seed the video's random draws.
+        checksum: Of its pixels and those of earlier spans' ends, to seed the video's random draws.
     """
 
     number: int
@@ -47,35 +44,6 @@ class Keyframe(NamedTuple):
         return [r._replace(confidence=w) for r, w in zip(self.regions, weights, strict=True)]
 
 
-def sample_frames(times: np.ndarray, interval: float) -> set[int]:
-    """Returns the first and last frame, and frames evenly between, about `interval` s apart."""
-    last, duration = len(times) - 1, times[-1] - times[0]
-    gaps = round(duration / interval) if duration < interval * last else last
-    return set(np.linspace(0, last, max(gaps, 1) + 1).round().astype(int).tolist())
-
-
-def with_motion(
-    clip: Clip, after: int, config: FrozenConfigDict
-) -> Iterator[tuple[Frame, np.ndarray]]:
-    """Yields each keyframe after the frame `after`, with FST's inside-outside map M on the canvas.
-
-    Keyframes are the `sample_frames`, and the two ends of each shot.
-    """
-    size, side = frame_size(clip, config), config.canvas
-    numbers = range(max(after, 0), len(clip.times))
-    sampled = sample_frames(clip.times, config.interval)
-    frames = with_flow(
-        numbers, clip.frames(numbers, size), (side, side), cut_match=config.cut_match
-    )
-    for previous, frame, following in with_neighbours(frames):
-        is_key = frame.number in sampled or frame is previous or frame is following
-        if is_key and frame.number > after:
-            neighbour = previous if frame is following else following
-            flow = dense_flow(frame.grey, neighbour.grey, **config.flow)
-            flow = residual_flow(flow, np.zeros((0, 4))) * np.array(size, np.float32)
-            yield frame, inside_map(flow, 1 / side, config.motion)
-
-
 def score_keyframes(
     clip: Clip,
     tags: Sequence[Classes],
@@ -83,17 +51,32 @@ def score_keyframes(
     config: FrozenConfigDict,
     done: list[Keyframe],
 ) -> Iterator[list[Keyframe]]:
-    """Yields `done` with each further keyframe added. The tags share the networks' work."""
-    for frame, motion in with_motion(clip, done[-1].number if done else -1, config):
-        proposals = on_canvas(propose(frame.image), config.canvas)
+    """Yields `done` with each further span's keyframes added. The tags share the networks' work."""
+
+    def score(sample: Sample) -> Keyframe:
+        number, image = sample.frame.number, sample.frame.image
+        proposals = on_canvas(propose(image), config.canvas)
         regions, confidences = [], np.zeros((len(tags), 0))
         if len(proposals.masks):
-            masks, scores = best_scored(proposals, motion, config.scoring)
-            regions = [Region.of(frame.number, *pair) for pair in zip(masks, scores, strict=True)]
-            classes, _ = classify(proposal_crops(frame.image, masks, config.classifier), config)
+            masks, scores = best_scored(proposals, sample.motion(config), config.scoring)
+            regions = [Region.of(number, *pair) for pair in zip(masks, scores, strict=True)]
+            classes, _ = classify(proposal_crops(image, masks, config.classifier), config)
             confidences = np.stack([classes[:, tag].sum(1) for tag in tags])
-        checksum = zlib.crc32(frame.image.tobytes(), done[-1].checksum if done else 0)
-        done.append(Keyframe(frame.number, frame.flow is None, regions, confidences, checksum))
+        checksum = zlib.crc32(image.tobytes(), done[-1].checksum if done else 0)
+        return Keyframe(number, sample.flow is None, regions, confidences, checksum)
+
+    def pooled_map(keyframe: Keyframe, tag: int) -> np.ndarray:
+        regions = keyframe.rescored(tag, config.regions.score_power, config.classifier.doubt)
+        empty = np.zeros((config.canvas, config.canvas), np.float32)
+        return pooled(regions, config.regions) if regions else empty
+
+    def agree(earlier: Keyframe, later: Keyframe, flow: np.ndarray) -> bool:
+        pairs = ((pooled_map(earlier, tag), pooled_map(later, tag)) for tag in range(len(tags)))
+        return all(agreement(*pair, flow) >= config.keyframes.agreement for pair in pairs)
+
+    for span in spans(clip, done[-1].number if done else -1, config):
+        last = score(span[-1])
+        done += bisect(done[-1], span, last, score, agree) if done else [last]
         yield done
 
 

@@ -34,8 +34,8 @@ def describe(clip: Clip, tracks: Sequence[Track], config: FrozenConfigDict) -> l
             boxes[frame].append((index, box))
     frames, size = sorted(boxes), bucket(max(map(len, tracks)), 3)
     images = zip(frames, clip.frames(frames, frame_size(clip, config)), strict=True)
-    margin = config.classifier.margin
-    crops = (warped_crop(image, box, margin) for n, image in images for _, box in boxes[n])
+    margin, side = config.classifier.margin, config.classifier.side
+    crops = (warped_crop(image, box, margin, side) for n, image in images for _, box in boxes[n])
     _, fc6 = classify(crops, config)
     indices = np.array([index for frame in frames for index, _ in boxes[frame]])
     rows = (fc6[indices == index] for index in range(len(tracks)))

@@ -30,10 +30,11 @@ def strips(*rows):
 def test_the_constants_and_stopping_rules_are_the_papers():
     config = published()
     assert (config.classifier.margin, config.mining.overlap) == (10, 0.5)
+    assert (config.classifier.side, config.keyframes.stride) == (224, 1)
     assert (config.interval, config.frame_side, config.spacetime.edges) == (0, 0, "wang")
     assert (config.classifier.isolate, config.classifier.floor) == (False, 0)
     assert config.cut_match == config.spacetime.cut_match == -1
-    assert config.mining.lone_confidence > 1
+    assert min(config.mining.lone_confidence, config.proposals.sure) > 1
     assert min(config.scoring.limit, config.mining.patience, config.spacetime.window) > 10**6
     assert sample(list(range(500)), config.selection.samples) == list(range(500))
 

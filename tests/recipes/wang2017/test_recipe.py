@@ -124,6 +124,17 @@ def test_no_track_and_no_map_crosses_a_cut(vgg, cut_scene, settings):
     assert [each.any() for each in maps] == [False] * 5 + [True] * 5
 
 
+def test_keyframes_are_added_only_round_a_change(vgg, scene, settings):
+    def keyframes(frames):
+        method = Wang2017(settings({"interval": 0.0}), propose)
+        return method.discover(Frames(ArrayVideo(frames, "scene")), ["camel"])[1][0]
+
+    frames, labels = scene[0][:9].copy(), scene[1][:9]
+    assert keyframes(frames) == [0, 4, 8]
+    frames[6:][labels[6:] == 2] = 120  # The camel vanishes.
+    assert keyframes(frames) == [0, 4, 5, 6, 8]
+
+
 @pytest.fixture
 def discover(vgg, cut_scene, settings):
     def run(folder, changes=(), propose=propose):
@@ -173,6 +184,8 @@ def test_bad_tags_are_refused_before_any_work(monkeypatch, scene, classes, messa
     [
         ("scoring.limit", 0),
         ("seed", -1),
+        ("keyframes.stride", 0),
+        ("classifier.side", 100),
         ("frame_side", 10),
         ("proposals.side", 500),
         ("proposals.grid", (8,)),

@@ -2,12 +2,10 @@ import numpy as np
 import pytest
 
 from jaxvos.errors import VideoError
-from jaxvos.io import ArrayVideo
 from jaxvos.recipes.wang2017.classifier import proposal_crops, warped_crop
-from jaxvos.recipes.wang2017.proposals import Proposals, distinct, on_canvas
+from jaxvos.recipes.wang2017.proposals import Proposals, click_uncovered, distinct, on_canvas
 from jaxvos.recipes.wang2017.regions import Region, pooled, regenerate
-from jaxvos.recipes.wang2017.scoring import best_scored, sample_frames, with_motion
-from jaxvos.runner.frames import Frames
+from jaxvos.recipes.wang2017.scoring import best_scored
 
 
 def rectangle(x0, y0, x1, y1):
@@ -16,38 +14,20 @@ def rectangle(x0, y0, x1, y1):
     return mask
 
 
-@pytest.mark.parametrize(
-    ("times", "interval", "expected"),
-    [
-        ([0.0], 0.2, [0]),
-        ([0.0, 0.04], 0.2, [0, 1]),
-        (np.arange(11) / 25, 0.2, [0, 5, 10]),
-        (np.arange(4), 0.2, [0, 1, 2, 3]),
-        (np.arange(4) / 25, 0.0, [0, 1, 2, 3]),
-        (np.arange(4) / 25, 1e-320, [0, 1, 2, 3]),
-    ],
-)
-def test_keyframes_include_both_ends(times, interval, expected):
-    assert sorted(sample_frames(np.array(times), interval)) == expected
+@pytest.mark.parametrize(("sure", "sky_clicks"), [(0.8, 1), (0.95, 8)])
+def test_a_sure_mask_spares_the_clicks_within_it(settings, sure, sky_clicks):
+    sky, ground = rectangle(0, 0, 96, 48), rectangle(0, 48, 96, 96)
 
+    def click(points):
+        is_sky = points[:, 1, None] < 192
+        masks = np.where(is_sky[..., None, None], sky, ground)
+        return masks - 0.5, np.where(is_sky, 0.9, 0.7)
 
-def test_the_motion_map_ignores_a_pan(scene, settings):
-    frames, labels = (
-        np.stack([np.roll(image, 2 * t, 0) for t, image in enumerate(each[:4])]) for each in scene
-    )
-    found = list(with_motion(Frames(ArrayVideo(frames, "pan")), -1, settings({"interval": 0.06})))
-    assert [frame.number for frame, _ in found] == [0, 2, 3]
-    for (number, image, *_), motion in found:
-        np.testing.assert_array_equal(image, frames[number])
-        assert motion[labels[number] > 0].mean() > 4 * motion[labels[number] == 0].mean()
-
-
-def test_shots_start_and_end_on_keyframes_and_a_cut_is_no_motion(cut_scene, settings):
-    clip = Frames(ArrayVideo(cut_scene[0][[0, 0, 0, 9, 9, 9, 0]], "stills"))
-    found = list(with_motion(clip, -1, settings({"interval": 10.0})))
-    starts = {frame.number: frame.flow is None for frame, _ in found}
-    assert starts == {0: True, 2: False, 3: True, 5: False, 6: True}
-    assert not np.any([motion for _, motion in found])
+    points = np.array([(x, y) for x in range(48, 384, 96) for y in range(48, 384, 96)], float)
+    config = settings({"proposals.side": 384, "proposals.batch": 1, "proposals.sure": sure})
+    logits, iou = click_uncovered(click, points, config.proposals)
+    assert sorted(iou) == [0.7] * 8 + [0.9] * sky_clicks
+    np.testing.assert_array_equal(logits[:, 0, 0] > 0, iou == 0.9)
 
 
 def test_near_copies_yield_to_the_surer_mask():
@@ -86,7 +66,7 @@ def test_an_object_vanishes_from_the_isolated_crop_of_its_surroundings(settings,
 def test_a_crop_is_the_grown_box_within_the_image():
     image = np.stack(np.meshgrid(np.arange(200), np.arange(100), 0), -1)[:, :, 0].astype(np.uint8)
     boxes = np.array([[0.25, 0.3, 0.5, 0.6], [0, 0, 1, 0.05]])
-    crops = np.stack([warped_crop(image, box, 10) for box in boxes])
+    crops = np.stack([warped_crop(image, box, 10, 224) for box in boxes])
     assert crops.shape == (2, 224, 224, 3)
     assert crops[:, 0, 0, :2].tolist() == [[40, 20], [0, 0]]
     assert crops[:, -1, -1, :2].tolist() == [[109, 69], [199, 14]]
