@@ -37,13 +37,13 @@ def test_the_choice_is_greedy_on_equation_5(settings, seed):
 
 
 def test_a_lone_track_is_chosen(settings):
-    assert choose(np.array([[0.5, 0, 0]]), np.ones(1), settings().selection) == [0.25 - 5 + 10]
+    assert choose(np.array([[0.5, 0, 0]]), np.ones(1), settings().selection) == [0.25 - 7 + 10]
 
 
 def test_a_weak_track_stays_only_if_it_is_like_a_chosen_one(settings):
-    features = np.array([[0.9, 0, 0], [0.4, 0.3, 0], [0.3, 0, 0.4]])
+    features = np.array([[0.9, 0, 0], [0.4, 0.3, 0], [0.3, 0, 0.6]])
     gains = choose(features, np.array([1.0, 0.1, 0.1]), settings().selection)
-    assert gains == pytest.approx([1.44 - 5 + 10, 0, -5 + 1])
+    assert gains == pytest.approx([1.44 - 7 + 10, 0, 0.45 - 0.27 - 7 + 1])
 
 
 def test_the_collection_supports_a_weak_track_of_the_same_tag_only(settings):
