@@ -36,7 +36,7 @@ def load_frozen(*, dtype: DTypeLike = jnp.float32, folder: hub.Folder = None) ->
         for stage in network.trunk.stages:
             for index, conv in enumerate(stage):
                 if conv.kernel.shape[2] > 3:  # For RGB, the transforms outweigh the products.
-                    stage[index] = WinogradConv(conv)  # type: ignore[call-overload]
+                    stage[index] = WinogradConv(conv)  # type: ignore[assignment]
     return network
 
 
