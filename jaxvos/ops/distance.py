@@ -99,7 +99,7 @@ def dilation_radius(
 
 @checked
 def relative_depth(mask: Shaped[ArrayLike, "H W"]) -> Float[jax.Array, "H W"]:
-    """Gives the distance to a mask's outside, over its largest value: Tsai's location prior.
+    """Gives the distance to a mask's outside, over its largest value: a location prior.
 
     The image's border is no boundary, so a mask that fills the image has depth 1 throughout.
 

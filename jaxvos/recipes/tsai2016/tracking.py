@@ -1,7 +1,7 @@
 """§3.2, "Tracking Object Segments": carries each cluster's starts through a video by the CRF."""
 
 import itertools
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import cv2
@@ -62,6 +62,7 @@ def track_clusters(
     clusters: Sequence[tuple[str, Starts]],
     refine: bool,
     config: FrozenConfigDict,
+    cuts: Collection[int] = (),
 ) -> list[Track]:
     """Returns each cluster's track, from one pass over the video, which stops at cuts.
 
@@ -71,14 +72,12 @@ def track_clusters(
         clusters: Each one's class and starts. Without `config.tracking` they are the track.
         refine: Whether one cut refines each start.
         config: The recipe's.
+        cuts: From `find_cuts`.
     """
-    plans = [frames_to_track(order, starts, config) for _, starts in clusters]
-    numbers, grid = sorted(set[int]().union(*plans))[:: order.step], config.track.grid
-    images = clip.frames(numbers, windows.fit_within(clip.size, config.frame_side))
-    options = {"cut_match": config.track.cut_match, "interpolation": cv2.INTER_LINEAR}
+    plans = [frames_to_track(order, starts, config, cuts) for _, starts in clusters]
     tracks: list[Track] = [{} for _ in clusters]
     states: dict[int, _State] = {}
-    for frame in with_flow(numbers, images, (grid, grid), forward=True, **options):
+    for frame in _frames(clip, sorted(set[int]().union(*plans))[:: order.step], config):
         previous, states = {} if frame.flow is None else states, {}
         for i, (name, starts) in enumerate(clusters):
             if frame.number in starts:
@@ -97,15 +96,33 @@ def track_clusters(
     return tracks
 
 
-def frames_to_track(order: range, starts: Iterable[int], config: FrozenConfigDict) -> set[int]:
-    """Returns the starts, and the frames through which one pass follows them."""
+def find_cuts(clip: Clip, config: FrozenConfigDict) -> set[int]:
+    """Returns the first frame of each shot."""
+    frames = _frames(clip, range(len(clip.times)), config)
+    return {frame.number for frame in frames if frame.flow is None}
+
+
+def frames_to_track(
+    order: range, starts: Iterable[int], config: FrozenConfigDict, cuts: Collection[int] = ()
+) -> set[int]:
+    """Returns the starts, and the frames through which one pass follows them.
+
+    It goes only halfway to a near start, unless a cut keeps the other pass from meeting it.
+    """
     places, frames = sorted(map(order.index, starts)), set[int]()
     for place, following in itertools.zip_longest(places, places[1:]):
         reach = config.track.reach if config.tracking else 0
-        if following is not None and following - place <= config.track.meet:
-            reach = min(reach, (following - place) // 2)
+        if following is not None and (gap := following - place) <= config.track.meet:
+            is_cut = any(frame in cuts for frame in sorted(order[place : following + 1])[1:])
+            reach = min(reach, gap if is_cut else gap // 2)
         frames.update(order[place : place + reach + 1])
     return frames
+
+
+def _frames(clip: Clip, numbers: Sequence[int], config: FrozenConfigDict) -> Iterator[Frame]:
+    images = clip.frames(numbers, windows.fit_within(clip.size, config.frame_side))
+    options = {"cut_match": config.track.cut_match, "interpolation": cv2.INTER_LINEAR}
+    return with_flow(numbers, images, (config.track.grid,) * 2, forward=True, **options)
 
 
 def _start(image: np.ndarray, segment: SoftMask, refine: bool, config: FrozenConfigDict) -> _State:

@@ -13,7 +13,7 @@ from jaxvos.recipes.base import Clip
 from jaxvos.recipes.tsai2016.objects import Masks, identify, join, masks_of
 from jaxvos.recipes.tsai2016.segments import VideoSegments
 from jaxvos.recipes.tsai2016.starts import choose_starts
-from jaxvos.recipes.tsai2016.tracking import Track, track_clusters
+from jaxvos.recipes.tsai2016.tracking import Track, find_cuts, track_clusters
 from jaxvos.vision.batching import bucket, pad
 
 _NOISE = 0.01  # Boundary motions of less than about this count as equal.
@@ -59,7 +59,8 @@ def make_tracklets(
     refine = config.tracking and (found.rough or config.starts.refine_all)
     forwards = range(len(clip.times))
     orders = [forwards, forwards[::-1]] if config.tracking else [forwards]
-    passes = (track_clusters(clip, order, starts, refine, config) for order in orders)
+    cuts = find_cuts(clip, config) if chosen and config.tracking and config.track.meet else ()
+    passes = (track_clusters(clip, order, starts, refine, config, cuts) for order in orders)
     clusters = list(zip(*passes, strict=True))
     names = [name for name, _ in chosen]
     if not config.track.paired:

@@ -135,6 +135,14 @@ def test_a_track_ends_at_a_cut(with_fcn):
     assert [mask.any() for mask in masks] == [True] * 5 + [False] * 5
 
 
+@pytest.mark.parametrize("cut", [1, 5])
+def test_every_frame_beside_a_cut_is_masked_if_both_shots_have_a_start(with_fcn, cut):
+    video, _ = drawn(RED, frames=6)
+    video[cut:] = np.roll(video[cut:, :, ::-1], -30, axis=2)
+    masks = run(with_fcn(**{"segments.stride": 5}), video, keep="all")["video"].masks
+    assert [mask.any() for mask in masks] == [True] * 6
+
+
 def test_later_settings_do_not_repeat_the_networks_work(with_fcn, monkeypatch, tmp_path):
     vgg = mock.Mock(wraps=tracking.extract)
     monkeypatch.setattr(tracking, "extract", vgg)
