@@ -32,6 +32,17 @@ def concatenate(*parts: Items) -> Items:
     return jax.tree.map(lambda *arrays: np.concatenate(arrays), *parts)
 
 
+def on_this_device(function: Callable[[Items], Results]) -> Callable[[Items], Results]:
+    """Returns the function bound to this thread's default device, for another thread to call."""
+    device = jax.config.jax_default_device  # type: ignore[attr-defined]
+
+    def call(items: Items) -> Results:
+        with jax.default_device(device):
+            return function(items)
+
+    return call
+
+
 def in_batches(function: Callable[[Items], Results], items: Items, size: int) -> Results:
     """Maps over a pytree's first axis, which is not empty. Copies of the last item are padding."""
     count = len(jax.tree.leaves(items)[0])

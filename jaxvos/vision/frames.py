@@ -7,6 +7,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from jaxvos.vision.batching import on_this_device
 from jaxvos.vision.cuts import detail_match, same_backdrop
 from jaxvos.vision.flow import Flow, dense_flow, grey, warp
 from jaxvos.vision.prefetch import map_ahead
@@ -79,7 +80,7 @@ def with_flow(
     frames = itertools.starmap(alone, zip(numbers, images, strict=True))
     pairs = itertools.pairwise(itertools.chain([None], frames))
     flags = itertools.chain(still, itertools.repeat(False))
-    return map_ahead(linked, zip(pairs, flags, strict=False), threads=1)
+    return map_ahead(on_this_device(linked), zip(pairs, flags, strict=False), threads=1)
 
 
 def with_neighbours(frames: Iterable[Frame]) -> Iterator[tuple[Frame, Frame, Frame]]:

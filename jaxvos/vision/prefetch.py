@@ -6,8 +6,6 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 from typing import TypeVar
 
-import jax
-
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
@@ -24,7 +22,7 @@ def map_ahead(
     ahead: int = 8,
     threads: int | None = None,
 ) -> Iterator[Result]:
-    """Yields `function(item)` for each item, in order, and on the reader's default device.
+    """Yields `function(item)` for each item, in order.
 
     Args:
         function: Gains only while it is in code that frees Python's lock, as OpenCV and JAX do.
@@ -36,17 +34,11 @@ def map_ahead(
         >>> list(map_ahead(abs, [-1, 2, -3]))
         [1, 2, 3]
     """
-    device = jax.config.jax_default_device  # type: ignore[attr-defined]
-
-    def call(item: Item) -> Result:
-        with jax.default_device(device):
-            return function(item)
-
     pool = concurrent.futures.ThreadPoolExecutor(threads or cores(), "jaxvos-ahead")
     waiting: collections.deque[concurrent.futures.Future[Result]] = collections.deque()
     try:
         for item in items:
-            waiting.append(pool.submit(call, item))
+            waiting.append(pool.submit(function, item))
             if len(waiting) > ahead:
                 yield waiting.popleft().result()
         while waiting:

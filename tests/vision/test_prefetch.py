@@ -4,6 +4,7 @@ import threading
 import jax
 import pytest
 
+from jaxvos.vision.batching import on_this_device
 from jaxvos.vision.prefetch import map_ahead
 
 
@@ -33,4 +34,5 @@ def test_an_error_comes_in_its_turn():
 
 def test_the_work_goes_to_the_readers_device():
     with jax.default_device(device := jax.devices()[-1]):
-        assert list(map_ahead(lambda _: jax.config.jax_default_device, [0])) == [device]
+        work = on_this_device(lambda _: jax.config.jax_default_device)
+        assert list(map_ahead(work, [0])) == [device]

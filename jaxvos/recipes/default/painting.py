@@ -20,7 +20,7 @@ from ml_collections import FrozenConfigDict
 from jaxvos.recipes.base import Clip
 from jaxvos.recipes.default.refining import refine
 from jaxvos.vision import windows
-from jaxvos.vision.batching import bucket
+from jaxvos.vision.batching import bucket, on_this_device
 from jaxvos.vision.flow import Flow, dense_flow, grey
 from jaxvos.vision.labels import paste_labels
 from jaxvos.vision.masks import SoftMask
@@ -83,7 +83,7 @@ def paint(
         return [job() for job in frame[0]], frame[1]
 
     jobs = _jobs(clip, size, keyframes, between or {}, painter)
-    for patches, copies in map_ahead(run, jobs, threads=1 if flow else None):
+    for patches, copies in map_ahead(on_this_device(run), jobs, threads=1 if flow else None):
         labels = np.zeros(clip.size[::-1], np.uint16)
         for window, marginals in patches:
             paste_labels(labels, window * scale, marginals.items())
