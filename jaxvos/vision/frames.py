@@ -42,8 +42,9 @@ def with_flow(
     forward: bool = False,
     interpolation: int = cv2.INTER_AREA,
     still: Iterable[bool] = (),
+    ahead: int = 0,
 ) -> Iterator[Frame]:
-    """Yields each image with its flow, which another thread works out a few frames ahead.
+    """Yields each image with its flow.
 
     Args:
         numbers: Of the images, rising or falling.
@@ -55,6 +56,7 @@ def with_flow(
         forward: Whether the flow lies on the previous frame's grid, and not on the frame's own.
         interpolation: OpenCV's, by which the images are brought to `size`.
         still: Whether each image is known to equal the one before, and so has a flow of 0.
+        ahead: For how many frames another thread may work out the flow before they are read.
     """
     no_steps = np.zeros((size[1], size[0], 2), np.float32)
 
@@ -80,7 +82,9 @@ def with_flow(
     frames = itertools.starmap(alone, zip(numbers, images, strict=True))
     pairs = itertools.pairwise(itertools.chain([None], frames))
     flags = itertools.chain(still, itertools.repeat(False))
-    return map_ahead(on_this_device(linked), zip(pairs, flags, strict=False), threads=1)
+    return map_ahead(
+        on_this_device(linked), zip(pairs, flags, strict=False), ahead=ahead, threads=1
+    )
 
 
 def with_neighbours(frames: Iterable[Frame]) -> Iterator[tuple[Frame, Frame, Frame]]:

@@ -21,6 +21,7 @@ from jaxvos.vision.windows import nearest_shape
 # A marked change is a solid patch that the flow fails to explain by so many grey levels, from a
 # still camera. What moves smoothly leaves errors only along its edges.
 _MARKED_PATCH, _MARKED_CHANGE = np.ones((5, 5), np.uint8), 25.0
+_AHEAD = 8  # Frames whose flow is worked out while the detector runs.
 
 
 class Sample(NamedTuple):
@@ -94,7 +95,13 @@ def _gated_frames(
 
     still = (gates[-1].is_still for _ in numbers)
     frames = with_flow(
-        numbers, images(gate), half, cut_match=config.cut_match, flow=flow, still=still
+        numbers,
+        images(gate),
+        half,
+        cut_match=config.cut_match,
+        flow=flow,
+        still=still,
+        ahead=_AHEAD,
     )
     return ((frame, gates.popleft()) for frame in frames)
 

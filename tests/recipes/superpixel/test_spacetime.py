@@ -51,7 +51,7 @@ def test_every_frame_is_labelled_once(discs, length, confidence):
 def test_frames_stream(discs):
     clip = discs(30)
     for t, _ in enumerate(label_clip(clip, hints(clip.truth, 1), settings())):
-        assert clip.served <= t + 8 + 2 + 8  # The flow runs 8 frames ahead.
+        assert clip.served <= t + 8 + 2
     assert clip.served == 30
 
 
